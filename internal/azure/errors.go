@@ -1,0 +1,150 @@
+package azure
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// Codes of failures that Azure reports without an error body.
+const (
+	codeNotYetVisible = "NotYetVisible"
+	codeEndedFailed   = "ProvisioningFailed"
+	codeCanceled      = "OperationCanceled"
+)
+
+// CodePolicy is a denial by Azure Policy.
+const CodePolicy = "RequestDisallowedByPolicy"
+
+// Error is Azure's own account of a failure.
+type Error struct {
+	Status         int `json:"-"`
+	Code, Message  string
+	Target         string
+	Details        []*Error
+	AdditionalInfo []struct{ Info resource.Doc }
+	correlation    string
+}
+
+func errorOf(resp *http.Response) *Error {
+	var body struct {
+		Error
+		Inner  *Error `json:"error"`
+		Status string `json:"status"`
+	}
+	payload, _ := runtime.Payload(resp) // an unreadable body leaves the status, which is still worth reporting
+	_ = json.Unmarshal(payload, &body)
+	e := cmp.Or(body.Inner, &body.Error)
+	if e.Code == "" && strings.EqualFold(body.Status, "Canceled") {
+		e.Code = codeCanceled
+	}
+	e.Status, e.correlation = resp.StatusCode, resp.Header.Get("x-ms-correlation-request-id")
+	e.Code = cmp.Or(e.Code, resp.Header.Get("x-ms-error-code"), resp.Status)
+	return e
+}
+
+func (e *Error) Error() string {
+	text := strings.TrimSuffix(e.Code+": "+e.Message, ": ")
+	for _, detail := range e.Details {
+		if detail != nil && !strings.Contains(text, detail.Message) {
+			text += " " + detail.Error()
+		}
+	}
+	return text
+}
+
+// All is the error with its details, at any depth.
+func (e *Error) All() []*Error {
+	all := []*Error{e}
+	for _, detail := range e.Details {
+		if detail != nil {
+			all = append(all, detail.All()...)
+		}
+	}
+	return all
+}
+
+// Policies names the assignments behind a denial.
+func (e *Error) Policies() (names []string) {
+	for _, extra := range e.AdditionalInfo {
+		name := cmp.Or(extra.Info.Text("policyAssignmentDisplayName"), extra.Info.Text("policyAssignmentName"), extra.Info.Text("policyDefinitionName"))
+		if name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// HasCode reports whether err, or any of its details, has one of the codes.
+func HasCode(err error, codes ...string) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && slices.ContainsFunc(e.All(), func(e *Error) bool {
+		return slices.ContainsFunc(codes, func(code string) bool { return strings.EqualFold(code, e.Code) })
+	})
+}
+
+func hasStatus(err error, status int) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Status == status
+}
+
+func isMissing(err error) bool {
+	return hasStatus(err, http.StatusNotFound) && !HasCode(err, "SubscriptionNotFound")
+}
+
+// IsForbidden reports whether the caller lacks the right to make the request.
+func IsForbidden(err error) bool {
+	return HasCode(err, "AuthorizationFailed", "LinkedAuthorizationFailed")
+}
+
+// IsOutOfCapacity reports whether Azure has no machine of that size to give.
+func IsOutOfCapacity(err error) bool {
+	return HasCode(err, "SkuNotAvailable", "AllocationFailed", "ZonalAllocationFailed", "OverconstrainedAllocationRequest", "OverconstrainedZonalAllocationRequest")
+}
+
+var remedies = []struct {
+	codes  []string
+	remedy string
+}{
+	{[]string{"AuthorizationFailed", "LinkedAuthorizationFailed"}, "have an administrator grant the roles that `upi permissions` prints; a new grant can take 10 minutes"},
+	{[]string{CodePolicy}, "meet the policy through upi.yaml (tags, names, storage) or install-config.yaml, or ask for an exemption"},
+	{[]string{"ScopeLocked"}, "have the lock's owner remove it"},
+	{[]string{"MissingSubscriptionRegistration"}, "register the provider: az provider register --namespace NAME"},
+	{[]string{"SubscriptionNotFound", "InvalidSubscriptionId"}, "name a subscription of this tenant with --subscription or AZURE_SUBSCRIPTION_ID"},
+	{[]string{"StorageAccountAlreadyTaken", "StorageAccountAlreadyExists"}, "choose another name with names.storageAccount in upi.yaml"},
+	{[]string{"PublicIPCountLimitReached", "IPv4StandardSkuPublicIpCountLimitReached"}, "raise the quota of public IP addresses, or free some"},
+	{[]string{"MarketplacePurchaseEligibilityFailed", "ResourcePurchaseValidationFailed"}, "accept the image's terms: az vm image terms accept --urn PUBLISHER:OFFER:SKU:VERSION"},
+	{[]string{"PrivateIPAddressInUse"}, "choose a free address for network.internalAPIAddress in upi.yaml"},
+}
+
+// Explain makes a problem of a failure to do something to a resource. Errors that are not Azure's pass through.
+func Explain(verb string, id resource.ID, err error) error {
+	e, ok := errors.AsType[*Error](err)
+	if !ok {
+		return err
+	}
+	cause := fmt.Sprintf("could not %s it: %v", verb, e)
+	if policies := e.Policies(); len(policies) > 0 {
+		cause += fmt.Sprintf(" (policy %q)", strings.Join(policies, ", "))
+	}
+	if e.correlation != "" {
+		cause += " (correlation ID " + e.correlation + ")"
+	}
+	remedy := "mend what Azure names; `upi check` may say more"
+	for _, known := range remedies {
+		if HasCode(e, known.codes...) {
+			remedy = known.remedy
+			break
+		}
+	}
+	return problem.New(problem.At(id.Label()), cause, remedy)
+}

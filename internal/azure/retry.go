@@ -1,0 +1,65 @@
+package azure
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"github.com/upi-azure/upi/internal/event"
+)
+
+// A passing fault is retried until both its attempts and its time are used up. Time counts
+// only where Azure's own clock ends the fault, since back-offs scale with the poll interval.
+var passingFaults = []struct {
+	codes    []string
+	attempts int
+	lasts    time.Duration
+}{
+	{codes: []string{"NicReservedForAnotherVm"}, lasts: 4 * time.Minute},
+	{codes: []string{"PrincipalNotFound"}, lasts: 5 * time.Minute},
+	{attempts: 20, codes: []string{
+		"AnotherOperationInProgress", "RetryableError", "RetryableErrorDueToAnotherOperation", "ReferencedResourceNotProvisioned",
+		"CanceledAndSupersededDueToAnotherOperation", codeCanceled, "StorageAccountOperationInProgress", "PreconditionFailed",
+		"SubscriptionRequestsThrottled", "TooManyRequests", "ExpiredAuthenticationToken",
+	}},
+	// Reads lag writes, so these also follow a create or a delete that has just ended.
+	{attempts: 10, codes: []string{
+		codeNotYetVisible, "ParentResourceNotFound", "ResourceGroupNotFound", "ResourceNotFound", "InvalidResourceReference",
+		"CannotDeleteResource", "InUseSubnetCannotBeDeleted", "NicInUse", "PublicIPAddressCannotBeDeleted",
+		"InUseNetworkSecurityGroupCannotBeDeleted", "InUseNatGatewayCannotBeDeleted",
+		"InternalServerError", "InternalOperationError", "InternalExecutionError", "Conflict",
+	}},
+}
+
+func mayRetry(err error, attempt int, since time.Time) bool {
+	for _, fault := range passingFaults {
+		if HasCode(err, fault.codes...) {
+			return attempt < fault.attempts || time.Since(since) < fault.lasts
+		}
+	}
+	// The pipeline has retried these already. One more round covers a poll that gave up while Azure went on.
+	e, ok := errors.AsType[*Error](err)
+	return ok && attempt < 3 && (e.Status == http.StatusPreconditionFailed || e.Status == http.StatusTooManyRequests || e.Status >= http.StatusInternalServerError)
+}
+
+// IsPassing reports whether Retry would try again after err.
+func IsPassing(err error) bool { return mayRetry(err, 0, time.Now()) }
+
+// Retry runs try until it succeeds or fails for good, and gives Azure's last reason.
+// A failed write may have happened, so try must read again before it writes again.
+func (c *Client) Retry(ctx context.Context, task event.Task, try func(again bool) error) error {
+	start := time.Now()
+	for attempt := 1; ; attempt++ {
+		err := try(attempt > 1)
+		if err == nil || ctx.Err() != nil || !mayRetry(err, attempt, start) {
+			return err
+		}
+		task.Retry(err.Error())
+		pause := c.interval * time.Duration(min(attempt, 8))
+		if err := Sleep(ctx, pause/2+rand.N(pause/2+1)); err != nil {
+			return err
+		}
+	}
+}

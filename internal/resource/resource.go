@@ -1,0 +1,155 @@
+package resource
+
+import "slices"
+
+// Stage is the part of an install that a resource belongs to, in order.
+type Stage int
+
+const (
+	StageNetwork Stage = iota + 1
+	StageStorage
+	StageBalancers
+	StageBootstrap
+	StageMasters
+	StageWorkers
+	StageIngress
+)
+
+// Tenure is what upi may do to a resource.
+type Tenure int
+
+const (
+	Owned    Tenure = iota // made, mended and deleted here
+	Borrowed               // only read and checked
+	Amended                // made by someone else, such as a VM; upi adds the fields in its body
+)
+
+// Output is a value that is known only once something exists.
+type Output string
+
+const (
+	OutputAddress     Output = "address"
+	OutputPrincipalID Output = "principalId"
+	OutputBlobURL     Output = "blobURL"
+
+	// These come from the install directory or are made on the spot, and Azure never returns them.
+	OutputBootstrapIgnition Output = "bootstrapIgnition"
+	OutputMasterIgnition    Output = "masterIgnition"
+	OutputWorkerIgnition    Output = "workerIgnition"
+	OutputAdminKey          Output = "adminPublicKey"
+)
+
+// Ref names an output of another resource. From is empty for one that no resource gives.
+type Ref struct {
+	From   ID
+	Output Output
+}
+
+// WriteOnly reports whether the value is needed only to create a VM.
+func (r Ref) WriteOnly() bool {
+	return r.Output != OutputAddress && r.Output != OutputPrincipalID && r.Output != OutputBlobURL
+}
+
+// Secret reports whether the value must stay out of output and exports.
+func (r Ref) Secret() bool { return r.WriteOnly() && r.Output != OutputAdminKey }
+
+// The children that hold the private address of a load balancer and of a NIC.
+const (
+	InternalFrontend = "internal-lb-ip-v4"
+	IPConfiguration  = "pipConfig"
+)
+
+// Source is the resource that Read takes the value from.
+func (r Ref) Source() ID {
+	if r.Output == OutputBlobURL {
+		return r.From.Top()
+	}
+	return r.From
+}
+
+// Read takes the value from Source as Azure returned it. It is empty while unknown.
+func (r Ref) Read(source Doc) string {
+	switch r.Output {
+	case OutputPrincipalID:
+		return source.Text("properties.principalId")
+	case OutputBlobURL:
+		if endpoint := source.Text("properties.primaryEndpoints.blob"); endpoint != "" {
+			return endpoint + r.From.Parent().Name() + "/" + r.From.Name()
+		}
+	case OutputAddress:
+		switch r.From.Type() {
+		case LoadBalancer:
+			return source.Named("properties.frontendIPConfigurations", InternalFrontend).Text("properties.privateIPAddress")
+		case NIC:
+			return source.Named("properties.ipConfigurations", IPConfiguration).Text("properties.privateIPAddress")
+		}
+		return source.Text("properties.ipAddress")
+	}
+	return ""
+}
+
+// Resolve gives a Ref's value: the real one to deploy, a marker to plan, an expression to export.
+type Resolve func(Ref) string
+
+// Resource is what is wanted of one Azure resource.
+type Resource struct {
+	ID     ID
+	Type   *Type
+	Stage  Stage
+	Tenure Tenure
+	// Field is the setting that asks for it, for messages.
+	Field string
+	// After holds the needs that its body does not show.
+	After []ID
+
+	render func(Resolve) Doc
+}
+
+// Kind binds a type to the SDK's model of its body.
+type Kind[T any] struct{ *Type }
+
+// New describes an owned resource. render must not branch on a resolved value.
+func (k Kind[T]) New(id ID, stage Stage, render func(Resolve) T) Resource {
+	return Resource{ID: id, Type: k.Type, Stage: stage, render: func(resolve Resolve) Doc { return DocOf(render(resolve)) }}
+}
+
+// Fixed describes an owned resource whose body is known beforehand.
+func (k Kind[T]) Fixed(id ID, stage Stage, body T) Resource {
+	return k.New(id, stage, func(Resolve) T { return body })
+}
+
+// Borrow describes a resource that must exist already, because field names it.
+func Borrow(id ID, field string) Resource {
+	return Resource{ID: id, Type: id.Type(), Stage: StageNetwork, Tenure: Borrowed, Field: field, render: func(Resolve) Doc { return nil }}
+}
+
+// Body is the request that creates the resource.
+func (r Resource) Body(resolve Resolve) Doc { return r.render(resolve) }
+
+// Outline is the body with every Ref left empty, and those Refs.
+func (r Resource) Outline() (body Doc, refs []Ref) {
+	body = r.render(func(ref Ref) string {
+		refs = append(refs, ref)
+		return ""
+	})
+	return body, refs
+}
+
+// Needs is the keys of all that must be ready first: what holds the resource, what its body
+// names or takes a value from, and what holds those. Not each of them need be described.
+func (r Resource) Needs() (keys []string) {
+	body, refs := r.Outline()
+	ids := slices.Concat(body.Mentions(), r.After, []ID{r.ID.Parent()})
+	for _, ref := range refs {
+		ids = append(ids, ref.From)
+	}
+	for _, id := range ids {
+		for ; id != ""; id = id.Parent() {
+			if !id.Within(r.ID) {
+				keys = append(keys, id.Key())
+			}
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
