@@ -1,0 +1,84 @@
+// Package blobs reads and writes the blobs of one storage account. It never overwrites or
+// deletes a blob that lacks the caller's owner metadata, every write is safe to repeat,
+// and no key or SAS reaches its errors.
+package blobs
+
+import (
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/service"
+
+	"github.com/upi-azure/upi/internal/azure/signin"
+	"github.com/upi-azure/upi/internal/problem"
+)
+
+// Access says how to get into an account.
+type Access struct {
+	// Key is a shared key. Without one, the session's credential is used.
+	Key string
+	// FreshGrant says that the caller's data role may be too new to work yet, so a refusal is waited out.
+	FreshGrant bool
+}
+
+// Account is the blob service of a storage account. It is safe for concurrent use.
+type Account struct {
+	session *signin.Session
+	name    string
+	access  Access
+	key     *service.SharedKeyCredential
+	service *service.Client
+}
+
+// Open takes the account's primaryEndpoints.blob. It sends no request.
+func Open(session *signin.Session, endpoint string, access Access) (*Account, error) {
+	a := &Account{session: session, name: accountName(endpoint), access: access}
+	if a.name == "" {
+		return nil, problem.New(problem.At(signin.WithoutQuery(endpoint)), "is not the https URL of a storage account's blob service",
+			"give the account's primaryEndpoints.blob")
+	}
+	options := &service.ClientOptions{ClientOptions: a.clientOptions()}
+	var err error
+	if access.Key == "" {
+		a.service, err = service.NewClient(endpoint, session.Credential, options)
+	} else if a.key, err = service.NewSharedKeyCredential(a.name, access.Key); err == nil {
+		a.service, err = service.NewClientWithSharedKeyCredential(endpoint, a.key, options)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open storage account %s: %w", a.name, err)
+	}
+	return a, nil
+}
+
+// accountName is the host's first label or, behind a bare address, the path.
+func accountName(endpoint string) string {
+	u, err := url.Parse(endpoint)
+	if err != nil || u.Scheme != "https" || u.RawQuery != "" {
+		return ""
+	}
+	if net.ParseIP(u.Hostname()) != nil {
+		return strings.Trim(u.Path, "/")
+	}
+	name, _, _ := strings.Cut(u.Hostname(), ".")
+	return name
+}
+
+func (a *Account) clientOptions() policy.ClientOptions {
+	o := a.session.ClientOptions()
+	o.PerCallPolicies = append([]policy.Policy{patience{a}}, o.PerCallPolicies...)
+	return o
+}
+
+// Container is the SDK's client, for what this package does not do itself. Pass its errors to Explain.
+func (a *Account) Container(name string) *container.Client {
+	return a.service.NewContainerClient(name)
+}
+
+// URL is a blob's address, with no SAS.
+func (a *Account) URL(container, name string) string {
+	return a.Container(container).NewBlobClient(name).URL()
+}

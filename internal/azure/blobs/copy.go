@@ -1,0 +1,139 @@
+package blobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/pageblob"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/upi-azure/upi/internal/azure/signin"
+)
+
+const parallelCopies = 64
+
+// copyPages has Azure fetch the source's written pages, those that the target lacks.
+func (t *transfer) copyPages(ctx context.Context) error {
+	// Copy Blob was already found to be the only way, and may be far along.
+	if have, err := t.account.Stat(ctx, t.container, t.name); err != nil {
+		return err
+	} else if have.Has(t.marks) && have.copy.alive() {
+		return t.copyBlob(ctx)
+	}
+	_, written, err := t.claim(ctx, t.source.size)
+	if err != nil {
+		return err
+	}
+	calls := t.sourcePages(ctx).writes()
+	bar := &progress{task: t.task}
+	for _, s := range calls {
+		bar.total += s.length()
+	}
+	options := &pageblob.UploadPagesFromURLOptions{SourceModifiedAccessConditions: t.source.unchanged()}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelCopies)
+	for _, s := range calls {
+		if written.cover(s) {
+			bar.add(s.length())
+			continue
+		}
+		group.Go(func() error {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			_, err := t.target.UploadPagesFromURL(ctx, t.source.Location, s.start, s.start, s.length(), options)
+			if err == nil {
+				bar.add(s.length())
+			}
+			return err
+		})
+	}
+	if err = group.Wait(); bloberror.HasCode(err, bloberror.SourceConditionNotMet) {
+		return t.source.errChanged()
+	}
+	return err
+}
+
+// sourcePages is all of the source, unless it says which of its pages are written.
+func (t *transfer) sourcePages(ctx context.Context) spans {
+	whole := spans{{0, t.source.size}}
+	if t.source.blobType != blob.BlobTypePageBlob {
+		return whole
+	}
+	client, err := pageblob.NewClientWithNoCredential(t.source.Location, &pageblob.ClientOptions{ClientOptions: t.account.session.ClientOptions()})
+	if err != nil {
+		return whole
+	}
+	written, err := pagesOf(ctx, client)
+	if err != nil {
+		return whole
+	}
+	return written
+}
+
+// copyState is what a blob tells of the Copy Blob that made it.
+type copyState struct {
+	id, progress, reason string
+	status               blob.CopyStatusType
+}
+
+func (c copyState) alive() bool {
+	return c.status == blob.CopyStatusTypePending || c.status == blob.CopyStatusTypeSuccess
+}
+
+var errCopyFailed = errors.New("the copy failed")
+
+// copyBlob has Azure copy the source at its own pace, which goes on even if this process ends.
+func (t *transfer) copyBlob(ctx context.Context) error {
+	err := t.account.change(ctx, t.container, t.name, t.owner, func(have *Info) error {
+		if have.Has(t.marks) && have.copy.alive() {
+			return nil
+		}
+		_, err := t.target.StartCopyFromURL(ctx, t.source.Location, &blob.StartCopyFromURLOptions{
+			Metadata: merged(t.owner, t.marks), AccessConditions: have.unchanged(), SourceModifiedAccessConditions: t.source.unchanged(),
+		})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	bar := &progress{task: t.task, total: t.source.size}
+	for {
+		have, err := t.account.Stat(ctx, t.container, t.name)
+		if err != nil {
+			return err
+		}
+		state := value(have).copy
+		if !state.alive() {
+			return fmt.Errorf("%w: %s", errCopyFailed, state.reason)
+		}
+		var copied int64
+		if _, err := fmt.Sscanf(state.progress, "%d/", &copied); err == nil {
+			bar.add(copied - bar.done)
+		}
+		if state.status == blob.CopyStatusTypeSuccess {
+			return nil
+		}
+		if err := signin.Sleep(ctx, t.account.session.PollInterval); err != nil {
+			return err
+		}
+	}
+}
+
+// unsupported reports whether the service does not offer a way of copying, for this account or this source.
+func unsupported(err error) bool {
+	reply, ok := errors.AsType[*azcore.ResponseError](err)
+	return ok && (reply.StatusCode == http.StatusNotImplemented || bloberror.HasCode(err,
+		"APINotImplemented", "FeatureNotSupported", bloberror.FeatureVersionMismatch, bloberror.UnsupportedHeader, bloberror.InvalidHeaderValue,
+		bloberror.InvalidSourceBlobType, bloberror.InvalidSourceBlobURL, bloberror.CopyAcrossAccountsNotSupported))
+}
+
+// unreadable reports whether the service cannot read a source that this machine can, as behind a firewall or in another cloud.
+func unreadable(err error) bool {
+	return errors.Is(err, errCopyFailed) || bloberror.HasCode(err, bloberror.CannotVerifyCopySource)
+}
