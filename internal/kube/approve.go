@@ -1,0 +1,222 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/upi-azure/upi/internal/problem"
+)
+
+const (
+	joinLimit = 40 * time.Minute
+	// secondLookPolls is how long a refusal stands before it is reported: the VM or the node may be about to
+	// appear, or the request may be one that an approver in the cluster is about to take.
+	secondLookPolls = 5
+	// filingTime is ample for a node without a serving certificate to ask for one.
+	filingTime = 10 * time.Minute
+	// requestLife is how long the cluster keeps a request that it has signed.
+	requestLife = time.Hour
+)
+
+// ApproveNodes approves the requests that Judge allows, those of masters included, until each node named in want is
+// Ready and has its serving certificate. Any other request stays pending and is reported once. It calls machines only
+// while requests are pending, so VMs may be created while it runs. A limit of zero is 40 minutes.
+func (c *Client) ApproveNodes(ctx context.Context, want []string, machines func(context.Context) ([]Machine, error), limit time.Duration) error {
+	a := approver{client: c, want: want, listMachines: machines, seen: map[string]time.Time{}, reported: map[string]bool{}}
+	w := wait{subject: "nodes", limit: cmp.Or(limit, joinLimit), remedy: lookAtMachines}
+	err := c.await(ctx, w, a.round)
+	if ctx.Err() == nil {
+		a.report(0)
+	}
+	return err
+}
+
+type approver struct {
+	client       *Client
+	want         []string
+	listMachines func(context.Context) ([]Machine, error)
+
+	machines []Machine
+	listed   time.Time
+	// These are by the request's name: when it was first judged, why the last round refused it, and whether that was said.
+	seen     map[string]time.Time
+	refused  map[string]error
+	reported map[string]bool
+}
+
+func (a *approver) round(ctx context.Context) (string, error) {
+	// Requests come first, so that each is judged by nodes and machines that are newer than it is.
+	requests, err := a.client.csrs(ctx)
+	if err != nil {
+		return "", err
+	}
+	registered, err := a.client.nodes(ctx)
+	if err != nil {
+		return "", err
+	}
+	pending := slices.DeleteFunc(slices.Clone(requests), func(r CSR) bool { return r.Decision != "" })
+	if err := a.refreshMachines(ctx, pending); err != nil {
+		return "", err
+	}
+	a.refused = map[string]error{}
+	for _, r := range pending {
+		if why := Judge(r, a.machines, registered); why != nil {
+			a.refused[r.Name] = why
+		} else if err := a.client.approve(ctx, r); err != nil {
+			return "", err
+		}
+	}
+	a.report(secondLookPolls * a.client.poll)
+	return a.outstanding(requests, registered), nil
+}
+
+// refreshMachines spares Azure a list in every round for the sake of a request that stays refused.
+func (a *approver) refreshMachines(ctx context.Context, pending []CSR) error {
+	anyNew := slices.ContainsFunc(pending, func(r CSR) bool { return a.seen[r.Name].IsZero() })
+	if len(pending) == 0 || !anyNew && time.Since(a.listed) < secondLookPolls*a.client.poll {
+		return nil
+	}
+	machines, err := a.listMachines(ctx)
+	if isProblem(err) {
+		return err
+	}
+	if err != nil {
+		// Not wrapped, or Azure's failure would be explained as one of the cluster's API.
+		return fmt.Errorf("list the cluster's VMs: %s", err.Error())
+	}
+	a.machines, a.listed = machines, time.Now()
+	for _, r := range pending {
+		if a.seen[r.Name].IsZero() {
+			a.seen[r.Name] = a.listed
+		}
+	}
+	return nil
+}
+
+// report warns of the refusals that a list of machines has confirmed at least so long after the first.
+func (a *approver) report(after time.Duration) {
+	for _, name := range slices.Sorted(maps.Keys(a.refused)) {
+		if !a.reported[name] && a.listed.Sub(a.seen[name]) >= after {
+			a.reported[name] = true
+			a.client.events.Warn(problem.Warning(problem.At("CSR "+name), "left pending: "+a.refused[name].Error(),
+				"approve it only if you know where it comes from:\noc describe csr "+name))
+		}
+	}
+}
+
+func (a *approver) outstanding(requests []CSR, registered []Node) string {
+	var behind []string
+	for _, name := range a.want {
+		if why := a.lacks(strings.ToLower(name), requests, registered); why != "" {
+			behind = append(behind, name+" "+why)
+		}
+	}
+	if len(behind) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of %d ready; %s", len(a.want)-len(behind), len(a.want), some(behind, 3, "; "))
+}
+
+func (a *approver) lacks(name string, requests []CSR, registered []Node) string {
+	i := slices.IndexFunc(registered, func(n Node) bool { return n.Name == name })
+	if i < 0 {
+		return "has not registered"
+	}
+	node := registered[i]
+	if why := node.Unready(); why != "" {
+		return why
+	}
+	unsigned := ""
+	for _, r := range requests {
+		// A request from before the node is that of an earlier VM of the same name.
+		if r.Signer != servingSigner || r.Username != nodePrefix+name || r.Created.Before(node.Created.Add(-time.Minute)) {
+			continue
+		}
+		if r.issued {
+			return ""
+		}
+		// A kubelet without a certificate asks again every 15 minutes, so an old request shows no lack.
+		if time.Since(r.Created) < requestLife {
+			unsigned = "has no serving certificate: " + a.fate(r)
+		}
+	}
+	// An older node with no request at all has had its certificate for so long that the request is gone.
+	if unsigned == "" && time.Since(node.Created) < filingTime {
+		return "has not asked for its serving certificate"
+	}
+	return unsigned
+}
+
+func (a *approver) fate(r CSR) string {
+	switch why := a.refused[r.Name]; {
+	case why != nil:
+		return fmt.Sprintf("%s is left pending, as %s", r.Name, why)
+	case r.Decision == "Denied", r.Decision == "Failed":
+		return r.Name + " is marked " + r.Decision
+	}
+	return r.Name + " is approved but not yet signed"
+}
+
+func (c *Client) csrs(ctx context.Context) ([]CSR, error) {
+	objects, err := list[map[string]any](ctx, c, signingRequests, "")
+	if err != nil {
+		return nil, err
+	}
+	all := make([]CSR, len(objects))
+	for i, object := range objects {
+		if all[i], err = csrFrom(object); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func csrFrom(object map[string]any) (CSR, error) {
+	var o struct {
+		Metadata metadata
+		Spec     struct {
+			SignerName, Username string
+			Groups, Usages       []string
+			Request              []byte
+		}
+		Status struct {
+			Conditions  conditions
+			Certificate []byte
+		}
+	}
+	err := decode(object, &o)
+	r := CSR{
+		Name: o.Metadata.Name, Created: o.Metadata.CreationTimestamp, Signer: o.Spec.SignerName, Username: o.Spec.Username,
+		Groups: o.Spec.Groups, Usages: o.Spec.Usages, Request: o.Spec.Request, issued: len(o.Status.Certificate) > 0, object: object,
+	}
+	for _, decision := range []string{"Approved", "Denied", "Failed"} {
+		if o.Status.Conditions.get(decision).Type != "" {
+			r.Decision = decision
+		}
+	}
+	return r, err
+}
+
+func (c *Client) approve(ctx context.Context, r CSR) error {
+	others, _, _ := unstructured.NestedSlice(r.object, "status", "conditions")
+	r.object["status"] = map[string]any{"conditions": append(others, map[string]any{
+		"type": "Approved", "status": "True", "reason": "UPIApprove", "message": "upi matched this request to a VM of this cluster",
+	})}
+	_, err := c.api.Resource(signingRequests).Update(quiet(ctx), &unstructured.Unstructured{Object: r.object}, metav1.UpdateOptions{}, "approval")
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		return nil // another approver was first; the next round shows what it did
+	case err == nil:
+		c.events.Verbosef("approved CSR %s of %s", r.Name, r.Username)
+	}
+	return err
+}

@@ -1,0 +1,168 @@
+// Package kube is all that upi asks of a cluster's API. It only polls, so it needs nothing of a proxy
+// or load balancer that a plain request does not. Every wait is safe to repeat, says what is
+// outstanding, and ends in problem.TimedOut with the last real reason. Reads fail fast.
+package kube
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/upi-azure/upi/internal/event"
+)
+
+const (
+	defaultPoll    = 2 * time.Second
+	requestTimeout = 15 * time.Second
+)
+
+// Options are what a Client takes from its caller. Each may be left out.
+type Options struct {
+	// WrapTransport may wrap or replace the transport that holds the kubeconfig's certificates.
+	WrapTransport func(http.RoundTripper) http.RoundTripper
+	// Getenv supplies HTTPS_PROXY and NO_PROXY.
+	Getenv func(string) string
+	Poll   time.Duration
+	Events event.Sink
+	// Private says that the API has no public address, which changes the advice when it is out of reach.
+	Private bool
+}
+
+// Client talks to one cluster. It is safe for concurrent use.
+type Client struct {
+	api        dynamic.Interface
+	transport  http.RoundTripper
+	kubeconfig []byte
+	host       string
+	// certificateExpiry is zero if the kubeconfig has no client certificate.
+	certificateExpiry time.Time
+	poll              time.Duration
+	events            event.Sink
+	private           bool
+	// reached is set by the first answer. From then on, silence is the API moving and not the caller's place in the network.
+	reached, advised atomic.Bool
+}
+
+// New makes a client from the contents of auth/kubeconfig. It sends nothing.
+func New(kubeconfig []byte, o Options) (*Client, error) {
+	config, err := restConfig(kubeconfig)
+	if err != nil {
+		return nil, badKubeconfig(err)
+	}
+	c := &Client{
+		kubeconfig: kubeconfig, host: config.Host, certificateExpiry: expiry(config.CertData),
+		poll: cmp.Or(o.Poll, defaultPoll), events: o.Events, private: o.Private,
+	}
+	config.UserAgent = "upi"
+	config.QPS = -1 // the poll interval sets the pace
+	config.Timeout = requestTimeout
+	config.WarningHandler = rest.NoWarnings{}
+	if config.Proxy == nil {
+		config.Proxy = proxyFrom(o.Getenv)
+	}
+	config.WrapTransport = func(rt http.RoundTripper) http.RoundTripper {
+		c.transport = rt
+		if o.WrapTransport != nil {
+			rt = o.WrapTransport(rt)
+		}
+		return observer{rt, &c.reached}
+	}
+	if c.api, err = dynamic.NewForConfig(config); err != nil {
+		return nil, badKubeconfig(err)
+	}
+	return c, nil
+}
+
+// Server is the URL of the API.
+func (c *Client) Server() string { return c.host }
+
+// Close drops the client's connections.
+func (c *Client) Close() { utilnet.CloseIdleConnectionsFor(c.transport) }
+
+func proxyFrom(getenv func(string) string) func(*http.Request) (*url.URL, error) {
+	var config httpproxy.Config
+	if getenv != nil {
+		config.HTTPSProxy = cmp.Or(getenv("HTTPS_PROXY"), getenv("https_proxy"))
+		config.NoProxy = cmp.Or(getenv("NO_PROXY"), getenv("no_proxy"))
+	}
+	proxy := config.ProxyFunc()
+	return func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }
+}
+
+// observer notes that the API has answered.
+type observer struct {
+	next    http.RoundTripper
+	reached *atomic.Bool
+}
+
+func (o observer) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := o.next.RoundTrip(r)
+	if err != nil {
+		return nil, err
+	}
+	o.reached.Store(true)
+	if strings.HasSuffix(r.URL.Path, "/eviction") {
+		// client-go would sit out one pod's disruption budget while the other pods wait.
+		response.Header.Del("Retry-After")
+	}
+	return response, nil
+}
+
+// quiet keeps client-go from logging to the process's stderr.
+func quiet(ctx context.Context) context.Context { return klog.NewContext(ctx, klog.Logger{}) }
+
+// get reads one object into T. An object that is not there, or whose type is not there yet, is not an error.
+func get[T any](ctx context.Context, c *Client, r schema.GroupVersionResource, namespace, name string) (object T, found bool, err error) {
+	raw, err := c.api.Resource(r).Namespace(namespace).Get(quiet(ctx), name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return object, false, nil
+	}
+	if err != nil {
+		return object, false, err
+	}
+	return object, true, decode(raw.Object, &object)
+}
+
+// list reads the objects of a type in one request. A type that is not there yet has none.
+func list[T any](ctx context.Context, c *Client, r schema.GroupVersionResource, fieldSelector string) ([]T, error) {
+	raw, err := c.api.Resource(r).List(quiet(ctx), metav1.ListOptions{FieldSelector: fieldSelector})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	objects := make([]T, len(raw.Items))
+	for i, item := range raw.Items {
+		if err := decode(item.Object, &objects[i]); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+func decode[T any](object map[string]any, into *T) error {
+	data, err := json.Marshal(object)
+	if err == nil {
+		err = json.Unmarshal(data, into)
+	}
+	if err != nil {
+		return fmt.Errorf("read a %v: %w", object["kind"], err)
+	}
+	return nil
+}
