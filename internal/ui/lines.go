@@ -1,0 +1,57 @@
+package ui
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/upi-azure/upi/internal/event"
+)
+
+const (
+	// heartbeat is the longest silence while tasks run. Some CI systems end a job that says nothing.
+	heartbeat = time.Minute
+	copyPause = 15 * time.Second
+)
+
+// lines is the view for logs and for JSON: a line an event, and one a minute when nothing happens.
+type lines struct {
+	write func(event.Event, *task)
+	last  time.Time
+}
+
+func (l *lines) show(e event.Event, t *task) {
+	if t != nil && isCopy(e) {
+		if e.Bytes < e.TotalBytes && time.Since(t.copyShown) < copyPause {
+			return
+		}
+		t.copyShown = time.Now()
+	}
+	l.last = time.Now()
+	l.write(e, t)
+}
+
+func (l *lines) tick(running tasks) time.Duration {
+	if silence := time.Since(l.last); silence < heartbeat {
+		return heartbeat - silence
+	}
+	oldest := running[0]
+	message := "still waiting after " + elapsed(time.Since(oldest.started))
+	if others := len(running) - 1; others > 0 {
+		message += ", with " + count(others, "other task")
+	}
+	if oldest.state != "" {
+		message += ": " + oldest.state
+	}
+	l.show(event.Event{Time: time.Now().UTC(), Type: event.TypeProgress, Subject: oldest.subject, ID: oldest.id, Message: message}, oldest)
+	return heartbeat
+}
+
+func (*lines) clear() {}
+
+func plainLine(e event.Event, t *task) string {
+	label := string(e.Type)
+	if e.Type == event.TypeProgress {
+		label = ""
+	}
+	return fmt.Sprintf("%s %-5s %s\n", e.Time.UTC().Format(time.TimeOnly), label, describe(e, t))
+}

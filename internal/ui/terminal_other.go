@@ -1,0 +1,5 @@
+//go:build !windows
+
+package ui
+
+func enableEscapes(uintptr) (restore func(), ok bool) { return func() {}, true }
