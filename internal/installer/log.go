@@ -1,0 +1,84 @@
+package installer
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/upi-azure/upi/internal/event"
+	"github.com/upi-azure/upi/internal/redact"
+)
+
+const tailLines = 8
+
+var (
+	logLine = regexp.MustCompile(`^(?:time="[^"]*" )?level=(\w+) msg=(.*)$`)
+	// The installer quotes a pull secret that it refuses, and a malformed one fits no other pattern.
+	quotedPullSecret = regexp.MustCompile(`(pullSecret: Invalid value: )"(?:[^"\\]|\\.)*"`)
+)
+
+// log turns the installer's output into progress events, and keeps it for an error message.
+type log struct {
+	task    event.Task
+	secrets []string
+	partial []byte
+	lines   []string
+}
+
+func (l *log) Write(p []byte) (int, error) {
+	l.partial = append(l.partial, p...)
+	for {
+		line, rest, whole := bytes.Cut(l.partial, []byte("\n"))
+		if !whole {
+			return len(p), nil
+		}
+		l.add(string(line))
+		l.partial = rest
+	}
+}
+
+func (l *log) flush() {
+	l.add(string(l.partial))
+	l.partial = nil
+}
+
+func (l *log) add(line string) {
+	line = message(strings.TrimSpace(line))
+	// The installer says this because upi hides the workers from it. The rewrite undoes it.
+	if line == "" || strings.Contains(line, "Making control-plane schedulable") {
+		return
+	}
+	line = redact.Text(quotedPullSecret.ReplaceAllString(line, "${1}(not shown)"), l.secrets...)
+	l.lines = append(l.lines, line)
+	l.task.Progress(line)
+}
+
+// message unwraps a line of the form level=info msg="...".
+func message(line string) string {
+	match := logLine.FindStringSubmatch(line)
+	if match == nil {
+		return line
+	}
+	level, text := match[1], match[2]
+	if unquoted, err := strconv.Unquote(text); err == nil {
+		text = unquoted
+	}
+	if level == "info" {
+		return text
+	}
+	return level + ": " + text
+}
+
+func (l *log) mentions(text string) bool {
+	return slices.ContainsFunc(l.lines, func(line string) bool { return strings.Contains(line, text) })
+}
+
+// tail is the last lines, ready to end a sentence.
+func (l *log) tail() string {
+	if len(l.lines) == 0 {
+		return ""
+	}
+	return ":\n" + strings.Join(l.lines[max(0, len(l.lines)-tailLines):], "\n")
+}

@@ -1,0 +1,121 @@
+package workdir
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/upi-azure/upi/internal/config"
+	"github.com/upi-azure/upi/internal/problem"
+)
+
+// Cluster is what every command but prepare works on: today's configs, with the flags, IDs and
+// publish that prepare settled. Before prepare it has no UUID, and an infra ID only if one was chosen.
+//
+// It is nil if the configs cannot be read. A change that needs new Ignition files is an error
+// in the list, but the Cluster comes with it, under the recorded IDs, for commands that only look or delete.
+func (d *Dir) Cluster(o config.Overrides) (*config.Cluster, problem.List) {
+	inputs, problems := d.Inputs(o)
+	if inputs == nil {
+		return nil, problems
+	}
+	c, record := inputs.Cluster, inputs.Record
+	problems = append(problems, inputs.Stale()...)
+	if record.Stage != StageNone {
+		c.InfraID = record.InfraID
+		if c.Group() != record.Group {
+			c.ResourceGroup = record.Group
+		}
+	}
+	return c, problems
+}
+
+// Inputs is today's configs set against the record.
+type Inputs struct {
+	Record Record
+	// Cluster is what new manifests would be made for.
+	Cluster *config.Cluster
+	// Flags are the recorded ones with today's on top.
+	Flags Flags
+	// InstallConfig is the user's file, or the kept copy if that is gone.
+	InstallConfig []byte
+	// Changed lists the fields that differ from those that the manifests were made from.
+	Changed []string
+}
+
+// Inputs reads the configs and the record. The result is nil exactly if the list has errors.
+func (d *Dir) Inputs(o config.Overrides) (*Inputs, problem.List) {
+	record, err := d.Record()
+	if err != nil {
+		_, problems := problem.From(err)
+		return nil, problems
+	}
+	files, problems := d.configFiles()
+	if problems.HasErrors() {
+		return nil, problems
+	}
+	flags := Flags{
+		Private:       o.Private || record.Flags.Private,
+		InfraID:       cmp.Or(o.InfraID, record.Flags.InfraID),
+		ResourceGroup: cmp.Or(o.ResourceGroup, record.Flags.ResourceGroup),
+	}
+	o.Private, o.InfraID, o.ResourceGroup = flags.Private, flags.InfraID, flags.ResourceGroup
+	c, problems := parseNoWider(files, o, record)
+	if problems.HasErrors() {
+		return nil, problems
+	}
+	c.UUID, c.InfraID = record.UUID, cmp.Or(c.InfraID, record.InfraID)
+	inputs := &Inputs{Record: record, Cluster: c, Flags: flags, InstallConfig: files.InstallConfig}
+	if record.Stage != StageNone {
+		inputs.Changed = record.Fingerprint.Changed(c.Fingerprint())
+		if c.InfraID != record.InfraID && !slices.Contains(inputs.Changed, "infraID") {
+			inputs.Changed = append(inputs.Changed, "infraID")
+		}
+	}
+	return inputs, problems
+}
+
+// Stale has an error for each changed field.
+func (in *Inputs) Stale() (problems problem.List) {
+	for _, field := range in.Changed {
+		at := in.Cluster.Place(field)
+		at.Field = field
+		problems = append(problems, problem.New(at,
+			"has changed since upi prepare, and it is part of the Ignition files",
+			"change it back; or, if the cluster is not deployed, run upi prepare --renew"))
+	}
+	return problems
+}
+
+func (d *Dir) configFiles() (config.Files, problem.List) {
+	kept, err := os.ReadFile(d.Path(KeptInstallConfig))
+	if err != nil || d.Has(config.InstallConfigFile) {
+		return config.ReadFiles(d.root)
+	}
+	settings, err := os.ReadFile(d.Path(config.SettingsFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return config.Files{}, problem.List{problem.New(problem.Place{File: config.SettingsFile}, err.Error(), "make the file readable")}
+	}
+	return config.Files{Dir: d.root, InstallConfig: kept, Settings: settings}, nil
+}
+
+// parseNoWider never gives a cluster that is more public than the recorded one.
+func parseNoWider(files config.Files, o config.Overrides, record Record) (*config.Cluster, problem.List) {
+	const remedy = "change it back; a more public cluster needs a new directory"
+	c, problems := config.Parse(files, o)
+	wider := c != nil && record.Stage != StageNone && (c.PublicAPI && !record.PublicAPI || c.PublicIngress && !record.PublicIngress)
+	if !wider {
+		return c, problems
+	}
+	at := c.Place("publish")
+	if record.Publish != config.Internal {
+		return nil, append(problems, problem.New(at,
+			fmt.Sprintf("would make public what this directory was prepared to keep private (publish: %s)", record.Publish), remedy))
+	}
+	o.Private = true
+	c, problems = config.Parse(files, o)
+	return c, append(problems, problem.Warning(at, "this directory was prepared as private, so publish stays Internal", remedy))
+}

@@ -1,0 +1,139 @@
+package workdir
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/upi-azure/upi/internal/config"
+	"github.com/upi-azure/upi/internal/installer"
+	"github.com/upi-azure/upi/internal/problem"
+)
+
+// formatVersion rises when an older upi would misread the directory.
+const formatVersion = 1
+
+// Stage is how far prepare got.
+type Stage string
+
+const (
+	StageNone      Stage = ""
+	StageManifests Stage = "manifests"
+	StageIgnition  Stage = "ignition"
+)
+
+// Record is what prepare settled. It is zero before the first prepare.
+type Record struct {
+	Version int   `json:"version"`
+	Stage   Stage `json:"stage"`
+	// Issued is true once there have been Ignition files, so that a cluster may have been deployed from here.
+	Issued bool `json:"issued"`
+
+	UUID          string         `json:"uuid"`
+	InfraID       string         `json:"infraID"`
+	Group         string         `json:"resourceGroup"`
+	Publish       config.Publish `json:"publish"`
+	PublicAPI     bool           `json:"publicAPI"`
+	PublicIngress bool           `json:"publicIngress"`
+	Flags         Flags          `json:"flags"`
+	Cloud         CloudNames     `json:"cloudProviderConfig"`
+
+	Release          installer.Release  `json:"release"`
+	CertificatesMade time.Time          `json:"certificatesMade"`
+	Fingerprint      config.Fingerprint `json:"fingerprint"`
+
+	// Generated has the digest of each manifest as upi wrote it, and Supplied names the
+	// user's own that lay beside them then. Edited is what has differed from that since.
+	Generated map[string]string `json:"generated,omitempty"`
+	Supplied  []string          `json:"supplied,omitempty"`
+	Edited    []string          `json:"edited,omitempty"`
+	// Extras has the digest of each file that upi.yaml's manifests put into the Ignition files.
+	// Inputs names those of their sources that lie inside the directory.
+	Extras map[string]string `json:"extras,omitempty"`
+	Inputs []string          `json:"inputs,omitempty"`
+	// MachineSets names the files saved for later use.
+	MachineSets []string `json:"machineSets,omitempty"`
+
+	// Pending is set while the files that belong to this record are moved into place.
+	Pending *Pending `json:"pending,omitempty"`
+}
+
+// Flags are the overrides given to prepare. They hold for every later command.
+type Flags struct {
+	Private       bool   `json:"private,omitempty"`
+	InfraID       string `json:"infraID,omitempty"`
+	ResourceGroup string `json:"resourceGroup,omitempty"`
+}
+
+// CloudNames is where the cluster will look for its resources. The keys are those of the cloud provider config.
+type CloudNames struct {
+	Subscription string `json:"subscriptionId"`
+	Group        string `json:"resourceGroup"`
+	NSG          string `json:"securityGroupName"`
+	NSGGroup     string `json:"securityGroupResourceGroup"`
+	VNet         string `json:"vnetName"`
+	VNetGroup    string `json:"vnetResourceGroup"`
+	Subnet       string `json:"subnetName"`
+}
+
+// Prepared reports whether the Ignition files are complete and in place.
+func (r Record) Prepared() bool { return r.Stage == StageIgnition && r.Pending == nil }
+
+// Record reads the record.
+func (d *Dir) Record() (Record, error) {
+	data, err := os.ReadFile(d.Path(RecordFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return Record{}, nil
+	}
+	if err != nil {
+		return Record{}, err
+	}
+	at := problem.Place{File: RecordFile}
+	var r Record
+	err = json.Unmarshal(data, &r) // a field of another type still leaves Version set
+	if r.Version > formatVersion {
+		return Record{}, problem.BadInput.Err(at,
+			fmt.Sprintf("a newer upi wrote this directory in format version %d, and this one reads version %d", r.Version, formatVersion),
+			"upgrade upi; nothing was changed")
+	}
+	if err == nil {
+		err = r.validate()
+	}
+	if err != nil {
+		return Record{}, problem.BadInput.Err(at, fmt.Sprintf("is damaged: %v", err),
+			"restore it from a copy; failing that, upi destroy --infra-id ID --resource-group NAME works from an empty directory")
+	}
+	return r, nil
+}
+
+func (r Record) validate() error {
+	if r.Version < 1 || r.UUID == "" || r.InfraID == "" || r.Stage != StageManifests && r.Stage != StageIgnition {
+		return errors.New("it lacks a version, a stage, a UUID or an infra ID")
+	}
+	// These names are read, uploaded and deleted, and the record may have come from a store.
+	names := slices.Concat(slices.Collect(maps.Keys(r.Generated)), r.Edited, r.Inputs, r.MachineSets)
+	if r.Pending != nil {
+		names = append(names, r.Pending.Remove...)
+	}
+	for _, name := range names {
+		if !filepath.IsLocal(filepath.FromSlash(name)) {
+			return fmt.Errorf("%q is outside the directory", name)
+		}
+	}
+	return nil
+}
+
+func (d *Dir) writeRecord(r Record) error {
+	r.Version = formatVersion
+	data, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	return WriteFile(d.Path(RecordFile), append(data, '\n'))
+}
