@@ -4,8 +4,7 @@ package config
 
 import (
 	"net/netip"
-
-	"github.com/upi-azure/upi/internal/problem"
+	"text/template"
 )
 
 // Publish is who can reach the cluster.
@@ -69,8 +68,8 @@ type Cluster struct {
 	Image       Image
 	Manifests   []string // absolute paths
 
-	names  map[NameKind]string
-	places map[string]problem.Place
+	names             map[NameKind]*template.Template
+	install, settings *node // both files, normalised
 }
 
 // Network is the cluster's own or borrowed network.
@@ -187,6 +186,3 @@ func (c *Cluster) Workers() (n int) {
 	}
 	return n
 }
-
-// Place is where a field of either file was written, or its nearest parent if it was left to its default.
-func (c *Cluster) Place(field string) problem.Place { return c.places[field] }

@@ -2,6 +2,10 @@ package config
 
 import (
 	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 
 	"github.com/upi-azure/upi/internal/problem"
 )
@@ -29,7 +33,48 @@ type Files struct {
 }
 
 // ReadFiles reads both files of a directory. Only upi.yaml may be missing.
-func ReadFiles(dir string) (Files, problem.List) { return Files{Dir: dir}, nil }
+func ReadFiles(dir string) (Files, problem.List) {
+	var f findings
+	return Files{
+		Dir:           dir,
+		InstallConfig: f.readFile(dir, InstallConfigFile),
+		Settings:      f.readFile(dir, SettingsFile),
+	}, f.sorted()
+}
+
+func (f *findings) readFile(dir, name string) []byte {
+	at := problem.Place{File: name}
+	data, err := readCapped(filepath.Join(dir, name))
+	switch {
+	case err == nil:
+	case !errors.Is(err, fs.ErrNotExist):
+		f.fail(at, "cannot be read: "+err.Error(), "check that it is a file, and that you may read it")
+	case misnamed(dir, name) != "":
+		f.fail(at, "is not there, but "+misnamed(dir, name)+" is, and would be ignored", "rename it to "+name)
+	case name == InstallConfigFile:
+		f.fail(at, "is not in "+filepath.Clean(dir), "run upi init to write one, or name its directory with --dir")
+	}
+	return data
+}
+
+// readCapped reads just enough of a huge file for parse to refuse it.
+func readCapped(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	return data, errors.Join(err, file.Close())
+}
+
+func misnamed(dir, name string) string {
+	for _, other := range []string{name[:len(name)-len("yaml")] + "yml", name + ".txt"} {
+		if _, err := os.Stat(filepath.Join(dir, other)); err == nil {
+			return other
+		}
+	}
+	return ""
+}
 
 // Load reads and parses a directory's files. The Cluster is nil exactly if the list has errors.
 func Load(dir string, o Overrides) (*Cluster, problem.List) {
@@ -40,34 +85,66 @@ func Load(dir string, o Overrides) (*Cluster, problem.List) {
 	return Parse(files, o)
 }
 
-// Parse is Load for files that are in memory.
-func Parse(files Files, o Overrides) (*Cluster, problem.List) {
-	return nil, problem.List{problem.New(problem.At(InstallConfigFile), "the reader is not built yet", "")}
+// reader fills a Cluster from the two trees, and leaves the install config's as the installer should get it.
+type reader struct {
+	findings
+	c         *Cluster
+	dir       string
+	overrides Overrides
 }
 
-// ForInstaller is the install config to hand to openshift-install. It holds the pull secret.
-func (c *Cluster) ForInstaller() []byte { return nil }
+// Parse is Load for files that are in memory.
+func Parse(files Files, o Overrides) (*Cluster, problem.List) {
+	r := &reader{c: &Cluster{}, dir: files.Dir, overrides: o}
+	r.c.install = r.parseAs(InstallConfigFile, files.InstallConfig, installConfigShape)
+	r.c.settings = r.parseAs(SettingsFile, files.Settings, settingsShape)
+	if r.c.install != nil && !r.c.install.present() {
+		r.fail(r.c.install.at, "is empty", "run upi init in an empty directory to get one to start from")
+	}
+	if r.c.install == nil || r.c.settings == nil || !r.c.install.present() {
+		return nil, r.sorted()
+	}
+	r.applyOverrides()
+	r.readInstallConfig()
+	r.readSettings()
+	r.checkNames(r.c)
+	if r.problems.HasErrors() {
+		return nil, r.sorted()
+	}
+	return r.c, r.sorted()
+}
 
-// Fingerprint maps each field that ends up in the Ignition files to a digest of its value.
-type Fingerprint map[string]string
+func (f *findings) parseAs(file string, data []byte, s *shape) *node {
+	root := f.parse(file, data)
+	if root != nil {
+		f.conform(root, s)
+	}
+	return root
+}
 
-// Fingerprint digests what the Ignition files are made from.
-func (c *Cluster) Fingerprint() Fingerprint { return nil }
-
-// Changed lists the fields that differ between two fingerprints, sorted.
-func (f Fingerprint) Changed(other Fingerprint) []string { return nil }
-
-// CheckNames holds every name that the configuration will use to Azure's rules.
-func (c *Cluster) CheckNames() problem.List { return nil }
-
-// HasPullSecret is false only after Overrides.SkipPullSecret let a missing one through.
-func (c *Cluster) HasPullSecret() bool { return false }
-
-// InfraIDBase is the part of an infra ID that the installer takes from the cluster's name. It adds "-" and 5 random characters.
-func InfraIDBase(name string) string { return name }
-
-// PlaceholderInfraID stands for the infra ID before prepare, and is as long as the real one will be.
-func PlaceholderInfraID(name string) string { return InfraIDBase(name) + "-xxxxx" }
-
-// CheckInfraID says why a chosen infra ID cannot be used.
-func CheckInfraID(id string) error { return errors.New("the reader is not built yet") }
+// applyOverrides writes the flags into the trees, so that one set of rules judges both.
+func (r *reader) applyOverrides() {
+	override := func(root *node, path, flag, value string) {
+		if value != "" {
+			root.set(path, &node{kind: text, value: value, at: problem.At(flag)})
+		}
+	}
+	install, settings, o := r.c.install, r.c.settings, r.overrides
+	if o.Private && install.get("publish").value != string(Internal) {
+		override(install, "publish", "--private", string(Internal))
+		install.remove("operatorPublishingStrategy")
+	}
+	if o.ResourceGroup != "" && install.get(azurePath).present() {
+		override(install, azurePath+".resourceGroupName", "--resource-group", o.ResourceGroup)
+		settings.remove("names.resourceGroup")
+	}
+	override(settings, "infraID", "--infra-id", o.InfraID)
+	if written := settings.get("image.vhd"); o.VHD != "" && o.VHD != written.value {
+		if written.present() {
+			settings.remove("image.sha256")
+			settings.remove("image.uncompressedSHA256")
+		}
+		override(settings, "image.vhd", "--vhd-url", o.VHD)
+		settings.remove("existing.image")
+	}
+}

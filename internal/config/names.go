@@ -1,5 +1,13 @@
 package config
 
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"strconv"
+	"strings"
+)
+
 // NameKind is a key under names in upi.yaml.
 type NameKind string
 
@@ -24,7 +32,80 @@ const (
 	NameDisk            NameKind = "disk"            // as vm: <vm>_OSDisk
 )
 
-// NameOf is the name of a resource, by the user's template or the default.
+// NameOf is the name of a resource, by the user's template or the default. Before the infra ID is
+// known, it uses PlaceholderInfraID. CheckNames reports a template that fails; here the default stands in.
 func (c *Cluster) NameOf(kind NameKind, role string, index int) string {
-	return c.names[kind]
+	if name, err := c.renderName(kind, role, index); err == nil {
+		return name
+	}
+	return c.defaultName(kind, role, index)
 }
+
+// DataDiskName is the name of one of a machine's data disks.
+func (c *Cluster) DataDiskName(role string, index int, disk DataDisk) string {
+	if c.names[NameDisk] != nil {
+		return c.NameOf(NameDisk, role, index) + "_" + disk.NameSuffix
+	}
+	return c.NameOf(NameVM, role, index) + "_" + disk.NameSuffix
+}
+
+func (c *Cluster) infraIDOrPlaceholder() string { return cmp.Or(c.InfraID, PlaceholderInfraID(c.Name)) }
+
+// unique tells apart clusters that share an infra ID, for the names that must be unique in all of Azure.
+func (c *Cluster) unique() string {
+	sum := sha256.Sum256([]byte(c.infraIDOrPlaceholder() + "/" + c.UUID))
+	return hex.EncodeToString(sum[:4])
+}
+
+func (c *Cluster) defaultName(kind NameKind, role string, index int) string {
+	id, nth := c.infraIDOrPlaceholder(), ""
+	if index > 0 {
+		nth = "-" + strconv.Itoa(index+1)
+	}
+	switch kind {
+	case NameResourceGroup:
+		return id + "-rg"
+	case NameSubnet:
+		return id + "-" + role + "-subnet" + nth
+	case NameNATGateway:
+		return id + "-natgw" + nth
+	case NamePublicIP:
+		return id + "-" + role + "-pip" + nth
+	case NameStorageAccount:
+		return storageStem(id) + c.unique() + "sa"
+	case NameContainer:
+		return id + "-" + role
+	case NamePrivateEndpoint:
+		return id + "-blob-endpoint"
+	case NameDNSLink:
+		return id + "-link" + nth
+	case NameImage:
+		return strings.TrimSuffix(id+"-"+role, "-gen1")
+	case NameGallery:
+		return "gallery_" + strings.ReplaceAll(id, "-", "_")
+	case NameAvailabilitySet:
+		return id + "-" + role + "-as"
+	case NameVM:
+		if role == "bootstrap" {
+			return id + "-bootstrap"
+		}
+		return id + "-" + role + "-" + strconv.Itoa(index)
+	case NameNIC:
+		return c.NameOf(NameVM, role, index) + "-nic"
+	case NameDisk:
+		return c.NameOf(NameVM, role, index) + "_OSDisk"
+	default:
+		return id + "-" + string(kind)
+	}
+}
+
+// storageStem is as much of the infra ID as a storage account's name has room and leave for.
+func storageStem(id string) string {
+	stem := alphanumeric(id)
+	if stem = stem[:min(len(stem), 14)]; reservedWord.MatchString(stem) {
+		return "ocp"
+	}
+	return stem
+}
+
+func alphanumeric(s string) string { return strings.ToLower(notAlphanumeric.ReplaceAllString(s, "")) }
