@@ -1,0 +1,70 @@
+package store
+
+import (
+	"net"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/upi-azure/upi/internal/azure/signin"
+	"github.com/upi-azure/upi/internal/problem"
+)
+
+// archiveName is the one blob under the prefix.
+const archiveName = "upi-directory.tar.gz"
+
+var (
+	flag          = problem.At("--store")
+	containerName = regexp.MustCompile(`^[a-z0-9](-?[a-z0-9])+$`)
+)
+
+// Location is a container and a prefix in it.
+type Location struct {
+	// CloudName is the cloud of the URL's host, for signing in before any config has been loaded. It is empty for a loopback address.
+	CloudName string
+
+	endpoint, container, prefix string
+}
+
+// ParseURL reads https://ACCOUNT.blob.SUFFIX/CONTAINER[/PREFIX], or https://ADDRESS/ACCOUNT/CONTAINER[/PREFIX] on loopback.
+func ParseURL(raw string) (Location, error) {
+	bad := func(cause string) (Location, error) {
+		return Location{}, problem.BadInput.Err(flag, cause, "give a URL such as https://ACCOUNT."+signin.Clouds()[0].BlobSuffix+"/CONTAINER/CLUSTER")
+	}
+	u, err := url.Parse(raw)
+	if err != nil || u.Scheme != "https" || u.Hostname() == "" {
+		return bad("is not an https URL")
+	}
+	if u.RawQuery != "" || u.Fragment != "" || u.User != nil {
+		return bad("takes no SAS, key or query: the store is reached through Entra ID")
+	}
+	parts := strings.FieldsFunc(u.Path, func(r rune) bool { return r == '/' })
+	if slices.Contains(parts, "..") || slices.Contains(parts, ".") || strings.Contains(u.Path, `\`) {
+		return bad(`has ".", ".." or a backslash in its path`)
+	}
+	cloud, _ := signin.CloudOfBlobHost(u.Hostname())
+	l := Location{CloudName: cloud.Name, endpoint: "https://" + strings.ToLower(u.Host) + "/"}
+	if net.ParseIP(u.Hostname()).IsLoopback() && len(parts) > 0 {
+		l.endpoint, parts = l.endpoint+url.PathEscape(parts[0])+"/", parts[1:]
+	}
+	if len(parts) == 0 {
+		return bad("names no container")
+	}
+	l.container, l.prefix = parts[0], path.Join(parts[1:]...)
+	if n := len(l.container); n < 3 || n > 63 || !containerName.MatchString(l.container) {
+		return bad("a container's name is 3 to 63 lower-case letters, digits and single hyphens")
+	}
+	return l, nil
+}
+
+func (l Location) String() string { return l.endpoint + path.Join(l.container, l.prefix) }
+
+func (l Location) blobName() string { return path.Join(l.prefix, archiveName) }
+
+// within keeps a mistyped host from being sent a token and the cluster's secrets.
+func (l Location) within(cloud signin.Cloud) bool {
+	u, err := url.Parse(l.endpoint)
+	return err == nil && (net.ParseIP(u.Hostname()).IsLoopback() || strings.HasSuffix(u.Hostname(), "."+cloud.BlobSuffix))
+}
