@@ -81,6 +81,7 @@ func (e *expander) copyMapping(n *node, source *yaml.Node, depth int) {
 	for i := 0; i+1 < len(source.Content) && !e.overflowed(); i += 2 {
 		key, value := source.Content[i], source.Content[i+1]
 		if key.Kind != yaml.ScalarNode {
+			n.at.Line = key.Line
 			e.fail(n.at, "holds {{...}} outside quotes, or another key that is not text", quoteOrFill)
 			n.kind, n.children = absent, nil
 			return

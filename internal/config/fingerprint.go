@@ -35,7 +35,9 @@ func (c *Cluster) Fingerprint() Fingerprint {
 		fingerprint[field.key] = digest(string(field.encode()))
 	}
 	for field, value := range c.settingsInIgnition() {
-		fingerprint[field] = digest(value)
+		if value != "" {
+			fingerprint[field] = digest(value)
+		}
 	}
 	return fingerprint
 }
@@ -107,19 +109,18 @@ func (c *Cluster) settingsInIgnition() map[string]string {
 	slices.Sort(manifests)
 	values := map[string]string{
 		"infraID":   c.InfraID,
-		"tags":      fmt.Sprintf("%q", c.ClusterTags),
-		"workers":   fmt.Sprint(c.MachineSets),
-		"compact":   fmt.Sprint(c.Compact),
-		"manifests": fmt.Sprintf("%q", manifests),
+		"workers":   mark(c.MachineSets, "machinesets"),
+		"compact":   mark(c.Compact, "compact"),
+		"manifests": strings.Join(manifests, "\n"),
+		"tags":      mark(len(c.ClusterTags) > 0, fmt.Sprintf("%q", c.ClusterTags)),
 		// The cloud provider config says whether the masters have an identity.
-		"identity": fmt.Sprint(c.ControlPlane.NoIdentity),
+		"identity": mark(c.settings.get("identity.none").isTrue(), "none") + mark(c.ControlPlane.NoIdentity, "masters"),
 	}
 	kinds := []NameKind{NameResourceGroup, NameVNet, NameSubnet, NameNSG}
 	if c.MachineSets {
 		kinds = append(kinds, NameIdentity, NameGallery, NameImage, NameAvailabilitySet)
-		values["identity"] = fmt.Sprint(c.ControlPlane.NoIdentity, c.settings.get("identity.none").isTrue())
-		values["existing"] = fmt.Sprintf("%q", []string{c.Existing.Identity, c.Existing.Image})
-		values["image"] = fmt.Sprint(c.Image.VHD != "", c.Image.Gallery)
+		values["existing"] = c.Existing.Identity + c.Existing.Image
+		values["image"] = mark(c.Image.VHD != "", "vhd") + mark(c.Image.Gallery, "gallery")
 	}
 	// With IDs of no cluster, so that a new infra ID is not reported as new names as well.
 	anonymous := *c
@@ -131,4 +132,11 @@ func (c *Cluster) settingsInIgnition() map[string]string {
 		}
 	}
 	return values
+}
+
+func mark(set bool, value string) string {
+	if set {
+		return value
+	}
+	return ""
 }

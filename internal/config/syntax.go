@@ -24,7 +24,7 @@ func (f *findings) parse(file string, data []byte) *node {
 		f.fail(at, "is larger than 1 MiB", "check that this is the right file: a config takes a few kilobytes")
 		return nil
 	}
-	source := decodeText(data)
+	source := DecodeText(data)
 	documents, err := parseDocuments(source)
 	if err != nil {
 		f.problems = append(f.problems, explainSyntax(file, source, err))
@@ -46,9 +46,9 @@ func (f *findings) parse(file string, data []byte) *node {
 	return f.expand(documents[0], at)
 }
 
-// decodeText gives UTF-8 with plain line feeds. Bytes of other encodings become U+FFFD, which
+// DecodeText gives UTF-8 with plain line feeds. Bytes of other encodings become U+FFFD, which
 // does no harm in a comment, and which conform refuses in a value.
-func decodeText(data []byte) string {
+func DecodeText(data []byte) string {
 	withoutMark := unicode.UTF8
 	switch bytes.IndexByte(data[:min(len(data), 2)], 0) {
 	case 0:
