@@ -47,7 +47,7 @@ func (s *seeder) network() string {
 		id := vnet + "/subnets/" + name
 		if s.subnet(vnet, id, ranges, size, apiAddress) {
 			s.attach(id, attached)
-			if i == 0 && s.settings.Storage.Firewall != nil {
+			if storage := s.settings.Storage; i == 0 && (storage.Firewall || len(storage.AllowedRanges) > 0) {
 				s.storageEndpoint(id)
 			}
 		}

@@ -43,6 +43,7 @@ type platform struct {
 	ControlPlaneSubnet          string
 	ComputeSubnet               string
 	Subnets                     []struct{ Name, Role string }
+	AllowSharedKeyAccess        *bool
 	OutboundType                string
 	DefaultMachinePlatform      machine
 	CustomerManagedKey          struct {
@@ -73,17 +74,18 @@ type machine struct {
 type named struct{ ID, Subscription, SubscriptionID, ResourceGroup, Name string }
 
 type settings struct {
-	InfraID     string
-	Existing    struct{ Identity, StorageAccount, PrivateDNSZone, Image string }
-	AssignRoles *bool
-	Network     struct{ InternalAPIAddress string }
-	DNS         struct {
+	InfraID  string
+	Existing struct{ Identity, StorageAccount, PrivateDNSZone, Image string }
+	Identity struct{ AssignRoles *bool }
+	Network  struct{ InternalAPIAddress string }
+	DNS      struct {
 		Provider string
 		Links    []string
 	}
 	Storage struct {
 		SharedKeys      *bool
-		Firewall        any
+		Firewall        bool
+		AllowedRanges   []string
 		PrivateLinkZone string
 	}
 }

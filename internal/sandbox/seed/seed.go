@@ -38,7 +38,7 @@ func (c *Config) Create(in *cloud.Cloud, sharedKeysDenied bool) ([]cloud.Grant, 
 	}
 	s.customerManagedKey()
 	s.clusterIdentity(group, vnet)
-	s.storageAccount(!sharedKeysDenied && isTrueOrUnset(c.settings.Storage.SharedKeys))
+	s.storageAccount(!sharedKeysDenied && isTrueOrUnset(cmp.Or(c.settings.Storage.SharedKeys, c.install.Platform.Azure.AllowSharedKeyAccess)))
 	s.image()
 	return s.grants, errors.Join(s.errs...)
 }
@@ -108,7 +108,7 @@ func (s *seeder) customerManagedKey() {
 // clusterIdentity also gives the identity its roles where the user has said that an administrator does that.
 func (s *seeder) clusterIdentity(group, vnet string) {
 	id := s.settings.Existing.Identity
-	if !s.identity(id) || isTrueOrUnset(s.settings.AssignRoles) {
+	if !s.identity(id) || isTrueOrUnset(s.settings.Identity.AssignRoles) {
 		return
 	}
 	s.assign(id, cmp.Or(group, "/subscriptions/"+cloud.SubscriptionID), cloud.Contributor)
