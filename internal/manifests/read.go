@@ -28,6 +28,12 @@ func (t Tree) InfraID() (string, error) {
 	return id, nil
 }
 
+// OperatorsGroup is the resource group that the cluster's operators, the image registry among them, will use.
+func (t Tree) OperatorsGroup() string {
+	infrastructure, _ := t.find(object.isInfrastructure)
+	return infrastructure.child("status", "platformStatus", "azure").text("resourceGroupName")
+}
+
 // CloudNames reads the cloud provider config, and fills in the groups that it leaves to their default.
 func (t Tree) CloudNames() (names workdir.CloudNames, err error) {
 	configMap, err := t.find(object.isCloudConfig)

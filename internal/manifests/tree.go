@@ -46,6 +46,15 @@ func Check(name string, data []byte) problem.List {
 	return problems
 }
 
+// Canonical is a file's objects without its layout and comments. A file that cannot be read is its own form.
+func Canonical(name string, data []byte) []byte {
+	var out bytes.Buffer
+	if _, err := (Tree{name: data}).edit(func(_ string, o object) (bool, error) { return true, json.NewEncoder(&out).Encode(o) }); err != nil {
+		return data
+	}
+	return out.Bytes()
+}
+
 // visitor may change an object of the named file, and says whether to keep it.
 type visitor func(name string, o object) (keep bool, err error)
 

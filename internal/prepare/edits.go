@@ -56,10 +56,19 @@ func readEdits(dir *workdir.Dir, record workdir.Record) (e edits, err error) {
 		}
 	}
 	e.supplied = slices.DeleteFunc(e.onDisk.Names(), func(name string) bool {
-		_, generated := record.Generated[name]
-		return generated && record.Stage == workdir.StageManifests
+		// A consumed manifest can come back with a pipeline's artifacts. It is not the user's for that.
+		original, generated := record.Generated[name]
+		return generated && (record.Stage == workdir.StageManifests || original == digest(e.onDisk[name]))
 	})
 	return e, nil
+}
+
+func (e edits) suppliedFiles() manifests.Tree {
+	files := manifests.Tree{}
+	for _, name := range e.supplied {
+		files[name] = e.onDisk[name]
+	}
+	return files
 }
 
 func (e edits) missingRequired() []string {
@@ -68,10 +77,7 @@ func (e edits) missingRequired() []string {
 
 // checkLocalFiles validates what the user wrote in the directory's own folders.
 func (j *job) checkLocalFiles(generate bool) (problems problem.List) {
-	written := manifests.Tree{}
-	for _, name := range j.edits.supplied {
-		written[name] = j.edits.onDisk[name]
-	}
+	written := j.edits.suppliedFiles()
 	if !generate {
 		maps.Copy(written, j.edits.changed)
 	}
@@ -96,32 +102,48 @@ func (j *job) checkLocalFiles(generate bool) (problems problem.List) {
 // carryEdits repeats the hand edits on newly generated files. An edit is repeated only where the file came out
 // as it did before; otherwise it would bring back old certificates or settings, and is set aside for the user.
 func (j *job) carryEdits(files manifests.Tree) error {
-	deleted := j.edits.deleted
-	if len(j.edits.missingRequired()) > 0 {
-		deleted = nil // a folder was lost, not edited
-	}
-	var carried, stuck []string
-	for _, name := range slices.Concat(j.edits.changed.Names(), deleted) {
-		edited, changed := j.edits.changed[name]
+	var carried, broken, outdated []string
+	for _, name := range j.edits.changed.Names() {
+		edited, destination := j.edits.changed[name], path.Join(workdir.UnappliedFolder, name)
 		switch {
-		case !changed:
+		case digest(manifests.Canonical(name, files[name])) != j.record.Canonical[name]:
+			outdated = append(outdated, name)
+		case j.breaks(files, name, edited):
+			broken = append(broken, name)
+		default:
+			carried, destination = append(carried, name), name
+		}
+		files[destination] = edited
+	}
+	for _, name := range j.edits.deleted {
+		// Without a required file, a folder was lost and not edited.
+		if len(j.edits.missingRequired()) == 0 && !j.breaks(files, name, nil) {
 			delete(files, name)
 			carried = append(carried, name)
-		case digest(files[name]) == j.record.Generated[name]:
-			files[name] = edited
-			carried = append(carried, name)
-		default:
-			files[path.Join(workdir.UnappliedFolder, name)] = edited
-			stuck = append(stuck, name)
 		}
 	}
-	if len(stuck) > 0 {
-		cause := fmt.Sprintf("the hand edits to %s cannot be carried over, because the installer now generates something else there", strings.Join(stuck, ", "))
+	return j.reportCarried(carried, broken, outdated)
+}
+
+// breaks reports whether prepare would refuse the manifests with this content in one file.
+func (j *job) breaks(files manifests.Tree, name string, content []byte) bool {
+	trial := below(files, "manifests", "openshift")
+	trial[name] = content
+	_, problems := j.checkNamesIn(trial)
+	return problems.HasErrors() || manifests.Check(name, content).HasErrors()
+}
+
+func (j *job) reportCarried(carried, broken, outdated []string) error {
+	at, keptIn := problem.At("--renew"), "your versions are in "+j.Dir.Path(workdir.UnappliedFolder)
+	if len(outdated) > 0 {
+		cause := fmt.Sprintf("the hand edits to %s cannot be carried over, because the installer now generates something else there", strings.Join(outdated, ", "))
 		if j.StopAfter != workdir.StageManifests {
-			return problem.Refused.Err(problem.At("--renew"), cause, "add --stop-after manifests, repeat those edits, then run upi prepare")
+			return problem.Refused.Err(at, cause, "add --stop-after manifests, repeat those edits, then run upi prepare")
 		}
-		j.Events.Warn(problem.Warning(problem.At("--renew"), cause,
-			fmt.Sprintf("repeat them before you run upi prepare; your versions are in %s", j.Dir.Path(workdir.UnappliedFolder))))
+		j.Events.Warn(problem.Warning(at, cause, "repeat them before you run upi prepare; "+keptIn))
+	}
+	if len(broken) > 0 {
+		j.Events.Warn(problem.Warning(at, fmt.Sprintf("the hand edits to %s are not valid, and were left out", strings.Join(broken, ", ")), keptIn))
 	}
 	if len(carried) > 0 {
 		j.Events.Notef("Carried over the hand edits to %s.", strings.Join(carried, ", "))

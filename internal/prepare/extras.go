@@ -2,6 +2,7 @@ package prepare
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,6 +19,13 @@ import (
 type extras struct {
 	files  manifests.Tree // by their names for the installer
 	inputs []string       // the sources that lie inside the install directory
+}
+
+// addedDigests covers every file that the user adds to the installer's, by either way.
+func (j *job) addedDigests() map[string]string {
+	files := j.edits.suppliedFiles()
+	maps.Copy(files, j.extras.files)
+	return digests(files)
 }
 
 // source is a file of the user's and the name under which the installer gets it.

@@ -58,6 +58,14 @@ func digests(tree manifests.Tree) map[string]string {
 	return all
 }
 
+func canonicalDigests(tree manifests.Tree) map[string]string {
+	all := map[string]string{}
+	for name, data := range tree {
+		all[name] = digest(manifests.Canonical(name, data))
+	}
+	return all
+}
+
 // differences lists, sorted, the names that were changed, added or removed.
 func differences(before, after map[string]string) (names []string) {
 	for name := range before {

@@ -57,6 +57,11 @@ func (j *job) finalManifests() (tree manifests.Tree, cloud workdir.CloudNames, e
 		tree[name] = j.extras.files[name]
 	}
 	cloud, problems := j.checkNamesIn(tree)
+	if other := tree.OperatorsGroup(); !problems.HasErrors() && !strings.EqualFold(other, cloud.Group) {
+		j.Events.Warn(problem.Warning(problem.Place{File: manifests.CloudConfigFile, Field: "resourceGroup"},
+			fmt.Sprintf("only the cloud provider config names the group %s; the cluster's operators will use %s", cloud.Group, other),
+			"choose the group with --resource-group, which renames it everywhere"))
+	}
 	return tree, cloud, problems.Err(problem.BadInput)
 }
 
@@ -64,9 +69,9 @@ func (j *job) finalManifests() (tree manifests.Tree, cloud workdir.CloudNames, e
 func (j *job) checkNamesIn(tree manifests.Tree) (workdir.CloudNames, problem.List) {
 	var cloud workdir.CloudNames
 	id, err := tree.InfraID()
-	if err == nil && id != j.record.InfraID {
+	if err == nil && id != j.cluster.InfraID {
 		err = problem.New(problem.At("status.infrastructureName"),
-			fmt.Sprintf("was edited from %s to %s, but other manifests hold the infra ID too", j.record.InfraID, id),
+			fmt.Sprintf("was edited from %s to %s, but other manifests hold the infra ID too", j.cluster.InfraID, id),
 			"change it back, then run upi prepare --renew --infra-id "+id)
 	}
 	if err == nil {
@@ -133,7 +138,8 @@ func (j *job) commitIgnition(made manifests.Tree, cloud workdir.CloudNames) (err
 	record := j.record
 	record.Stage, record.Issued = workdir.StageIgnition, true
 	record.Cloud, record.Group = cloud, cloud.Group
-	record.Edited, record.Extras, record.Inputs = j.edits.names, digests(j.extras.files), j.extras.inputs
+	record.Flags, record.Fingerprint = j.inputs.Flags, j.cluster.Fingerprint()
+	record.Edited, record.Extras, record.Inputs = j.edits.names, j.addedDigests(), j.extras.inputs
 
 	files := manifests.Tree{}
 	for _, name := range workdir.Outputs() {

@@ -110,8 +110,8 @@ func (j *job) commitManifests(rewritten *manifests.Rewritten, own manifests.Tree
 		UUID: c.UUID, InfraID: c.InfraID, Group: c.Group(), Cloud: cloud,
 		Publish: c.Publish, PublicAPI: c.PublicAPI, PublicIngress: c.PublicIngress, Flags: j.inputs.Flags,
 		Release: j.release, CertificatesMade: began, Fingerprint: c.Fingerprint(),
-		Generated: digests(files), Supplied: j.edits.supplied, Inputs: j.extras.inputs,
-		MachineSets: rewritten.MachineSets.Names(),
+		Generated: digests(files), Canonical: canonicalDigests(files), Supplied: j.edits.supplied,
+		Inputs: j.extras.inputs, MachineSets: rewritten.MachineSets.Names(),
 	}
 	if err := j.carryEdits(files); err != nil {
 		return err
@@ -120,8 +120,10 @@ func (j *job) commitManifests(rewritten *manifests.Rewritten, own manifests.Tree
 	maps.Copy(files, own)
 
 	obsolete := slices.Concat(workdir.Outputs(), old.MachineSets, []string{workdir.StreamFile})
-	if old.Stage == workdir.StageManifests {
-		obsolete = slices.AppendSeq(obsolete, maps.Keys(old.Generated))
+	for name := range old.Generated {
+		if !slices.Contains(j.edits.supplied, name) {
+			obsolete = append(obsolete, name)
+		}
 	}
 	for _, name := range old.Edited {
 		obsolete = append(obsolete, path.Join(workdir.EditsFolder, name))

@@ -121,8 +121,10 @@ func (j *job) checkFinished() error {
 			return err
 		}
 	}
-	extras, problems := readExtras(j.Dir, j.cluster)
-	if changed := differences(j.record.Extras, digests(extras.files)); len(changed) > 0 && !problems.HasErrors() {
+	j.extras, _ = readExtras(j.Dir, j.cluster)
+	now := j.addedDigests()
+	changed := slices.DeleteFunc(differences(j.record.Extras, now), func(name string) bool { return now[name] == "" })
+	if len(changed) > 0 {
 		return problem.Refused.Err(j.cluster.Place("manifests"),
 			fmt.Sprintf("the extra manifests have changed since the Ignition files were made (%s)", strings.Join(changed, ", ")),
 			"change them back; or, if the cluster is not deployed, run upi prepare --renew")

@@ -57,23 +57,25 @@ func (d *Dir) Inputs(o config.Overrides) (*Inputs, problem.List) {
 	if problems.HasErrors() {
 		return nil, problems
 	}
-	flags := Flags{
-		Private:       o.Private || record.Flags.Private,
-		InfraID:       cmp.Or(o.InfraID, record.Flags.InfraID),
-		ResourceGroup: cmp.Or(o.ResourceGroup, record.Flags.ResourceGroup),
-	}
-	o.Private, o.InfraID, o.ResourceGroup = flags.Private, flags.InfraID, flags.ResourceGroup
+	o.Private = o.Private || record.Flags.Private
+	o.InfraID = cmp.Or(o.InfraID, record.Flags.InfraID)
+	o.ResourceGroup = cmp.Or(o.ResourceGroup, record.Flags.ResourceGroup)
+	o.VHD = cmp.Or(o.VHD, record.Flags.VHD)
 	c, problems := parseNoWider(files, o, record)
 	if problems.HasErrors() {
 		return nil, problems
+	}
+	flags := Flags{Private: o.Private, InfraID: o.InfraID, ResourceGroup: o.ResourceGroup}
+	if o.VHD != "" {
+		flags.VHD = c.Image.VHD // a path is absolute by now
 	}
 	c.UUID, c.InfraID = record.UUID, cmp.Or(c.InfraID, record.InfraID)
 	inputs := &Inputs{Record: record, Cluster: c, Flags: flags, InstallConfig: files.InstallConfig}
 	if record.Stage != StageNone {
 		inputs.Changed = record.Fingerprint.Changed(c.Fingerprint())
-		if c.InfraID != record.InfraID && !slices.Contains(inputs.Changed, "infraID") {
-			inputs.Changed = append(inputs.Changed, "infraID")
-		}
+	}
+	if record.Stage == StageManifests { // extra manifests go in only with the next step, and ccoctl is run in between
+		inputs.Changed = slices.DeleteFunc(inputs.Changed, func(field string) bool { return field == "manifests" })
 	}
 	return inputs, problems
 }

@@ -53,8 +53,10 @@ type Record struct {
 	Generated map[string]string `json:"generated,omitempty"`
 	Supplied  []string          `json:"supplied,omitempty"`
 	Edited    []string          `json:"edited,omitempty"`
-	// Extras has the digest of each file that upi.yaml's manifests put into the Ignition files.
-	// Inputs names those of their sources that lie inside the directory.
+	// Canonical has the digests of Generated's files without their layout, which a rename may change.
+	Canonical map[string]string `json:"canonical,omitempty"`
+	// Extras has the digest of each file of the user's that went into the Ignition files.
+	// Inputs names those that upi.yaml lists and that lie inside the directory.
 	Extras map[string]string `json:"extras,omitempty"`
 	Inputs []string          `json:"inputs,omitempty"`
 	// MachineSets names the files saved for later use.
@@ -69,6 +71,7 @@ type Flags struct {
 	Private       bool   `json:"private,omitempty"`
 	InfraID       string `json:"infraID,omitempty"`
 	ResourceGroup string `json:"resourceGroup,omitempty"`
+	VHD           string `json:"vhd,omitempty"` // may be a signed URL
 }
 
 // CloudNames is where the cluster will look for its resources. The keys are those of the cloud provider config.
