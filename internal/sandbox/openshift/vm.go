@@ -1,0 +1,133 @@
+package openshift
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/upi-azure/upi/internal/sandbox/cloud"
+	"github.com/upi-azure/upi/internal/sandbox/openshift/network"
+)
+
+const (
+	bootstrap = "bootstrap"
+	master    = "master"
+	worker    = "worker"
+
+	dialTimeout = 30 * time.Second
+)
+
+// vm is one machine that runs CoreOS.
+type vm struct {
+	*Guests
+	machine *cloud.Machine
+	name    string
+
+	// Only the goroutine that boots the machine keeps its time.
+	started, slept time.Duration
+
+	// Set once, from the config that Ignition fetched.
+	cluster *cluster
+	role    string
+}
+
+// Boot runs one VM until its deletion starts.
+func (g *Guests) Boot(ctx context.Context, m *cloud.Machine) {
+	if len(m.CustomData) == 0 {
+		m.Ready()
+		return
+	}
+	v := &vm{Guests: g, machine: m, name: strings.ToLower(m.VM.Str("properties.osProfile.computerName")), started: g.clock.Now()}
+	g.update(func() { g.vms[m] = v })
+	v.run(ctx)
+	<-ctx.Done()
+	if v.cluster != nil {
+		v.cluster.stopped(v)
+	}
+}
+
+// Deleted tells the VM's cluster that it is gone.
+func (g *Guests) Deleted(m *cloud.Machine) {
+	var v *vm
+	g.update(func() {
+		v = g.vms[m]
+		delete(g.vms, m)
+	})
+	if v != nil && v.cluster != nil {
+		v.cluster.deleted(v)
+	}
+}
+
+func (v *vm) run(ctx context.Context) {
+	if !v.sleep(ctx, kernelBoot) {
+		return
+	}
+	v.log("systemd[1]", "Starting Ignition (fetch)...")
+	if err := v.ignite(ctx); err != nil {
+		if ctx.Err() == nil {
+			v.emergency(err)
+		}
+		return
+	}
+	v.log(ignition, "fetch: fetch complete")
+	v.log(ignition, "fetch: fetch passed")
+	v.log(ignition, "Ignition finished successfully")
+	v.machine.Log("[  OK  ] Finished Ignition (fetch).")
+	if !v.sleep(ctx, checkIn) {
+		return
+	}
+	v.machine.Log("[  OK  ] Finished Afterburn (Check In).")
+	v.machine.Log("Red Hat Enterprise Linux CoreOS " + v.release.Build())
+	v.machine.Log("Ignition: user-provided config was applied")
+	v.machine.Log(v.name + " login: ")
+	v.machine.Ready()
+	switch v.role {
+	case bootstrap:
+		v.runBootstrap(ctx)
+	case master, worker:
+		v.runNode(ctx)
+	}
+}
+
+func (v *vm) host() network.Host { return network.Locate(v.cloud, v.machine.VM) }
+
+func (v *vm) sleep(ctx context.Context, d time.Duration) bool {
+	v.slept += d
+	return v.clock.Sleep(ctx, d) == nil
+}
+
+func (v *vm) work(ctx context.Context, d time.Duration) bool {
+	return v.sleep(ctx, time.Duration(float64(d)*v.stretch))
+}
+
+// uptime is simulated even at Speed 0, so that the log reads as a real one does.
+func (v *vm) uptime() time.Duration { return max(v.slept, v.clock.Now()-v.started) }
+
+func (v *vm) log(unit, format string, args ...any) {
+	v.machine.Log(fmt.Sprintf("[%12.6f] %s: %s", v.uptime().Seconds(), unit, fmt.Sprintf(format, args...)))
+}
+
+// reachesOut reports whether the machine gets to the internet, by itself or through a proxy.
+func (v *vm) reachesOut(proxied bool) bool { return !v.noEgress && (proxied || v.host().HasEgress()) }
+
+// pullImages fetches the release, for as long as that takes to become possible.
+func (v *vm) pullImages(ctx context.Context, unit string) bool {
+	image := v.release.Image()
+	v.log(unit, "Pulling %s...", image)
+	attempt := func(int) setback {
+		switch {
+		case !v.reachesOut(v.cluster.proxied):
+			return setback{`pinging container registry quay.io: Get "https://quay.io/v2/": dial tcp 203.0.113.10:443: i/o timeout`, dialTimeout}
+		case v.meets(ImagePullFails):
+			_, digest, _ := strings.Cut(image, "@")
+			return setback{"reading manifest " + digest + " in quay.io/openshift-release-dev/ocp-release: unauthorized: access to the requested resource is not authorized", time.Second}
+		}
+		return setback{}
+	}
+	failed := func(text string) {
+		v.log(unit, "Error: initializing source docker://%s: %s", image, text)
+		v.log(unit, "Pull failed. Retrying %s...", image)
+	}
+	return v.retry(ctx, attempt, func(int) {}, failed) && v.work(ctx, imagePull)
+}
