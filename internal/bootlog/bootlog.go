@@ -69,9 +69,10 @@ func Diagnose(log []byte, c Context) (Finding, bool) {
 }
 
 // NeverLoaded reports whether the log proves that Ignition never had its config, so that the machine holds
-// nothing and can be replaced. The proof is a log that begins with the first boot, shows Ignition failing to
-// get the config, and shows no boot getting further. An empty or truncated log proves nothing.
+// nothing and can be replaced. The proof is a log that begins with the first boot, ends with Ignition
+// giving up or stuck, and shows no boot getting further. An empty or truncated log proves nothing.
+// An Ignition that is stuck keeps trying, so read the log just before acting on it.
 func NeverLoaded(log []byte) bool {
 	b := read(log)
-	return b.fromStart && !b.everLoaded && (b.fatal != "" || b.fetch.count > 0)
+	return b.fromStart && !b.everLoaded && (b.fatal != "" || b.fetch.stuck())
 }

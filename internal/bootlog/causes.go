@@ -41,8 +41,12 @@ func kindOf(result string) kind {
 	return noAnswer
 }
 
-func (f *fetch) outlastsStartup() bool {
-	if f.until > 0 && f.until-f.since >= networkSettles {
+// stuck tells lasting failure from that of a machine whose network is still coming up.
+func (f *fetch) stuck() bool {
+	if kind := kindOf(f.last); kind == expired || kind == untrusted {
+		return f.persists()
+	}
+	if f.count > 0 && f.until-f.since >= networkSettles {
 		return true
 	}
 	// The kernel drops lines that come too fast, so the attempt's number counts for more than the lines seen.
@@ -53,12 +57,12 @@ func (f *fetch) outlastsStartup() bool {
 func (c Context) stillFetching(f fetch) (Finding, bool) {
 	kind := kindOf(f.last)
 	switch {
-	case kind == expired && f.persists() && c.Role != Bootstrap:
-		return c.finding(ExpiredCertificates, f.last), true
-	case (kind == untrusted || kind == expired) && f.persists():
-		return c.finding(UntrustedServer, f.last), true
-	case f.count == 0 || !f.outlastsStartup():
+	case !f.stuck():
 		return Finding{}, false
+	case kind == expired && c.Role != Bootstrap:
+		return c.finding(ExpiredCertificates, f.last), true
+	case kind == untrusted, kind == expired:
+		return c.finding(UntrustedServer, f.last), true
 	case c.Role == Bootstrap:
 		return c.finding(BlobUnreachable, f.last), true
 	case kind == noName:
@@ -93,9 +97,9 @@ func (c Context) pullFailing(reason string) Finding {
 	f := c.finding(ImagePull, reason)
 	switch lower := strings.ToLower(reason); {
 	case containsAny(lower, "unauthorized", "authentication required", "invalid username/password", "denied"):
-		f.Problem.Remedy = "the registry refuses the pull secret: put a current pullSecret in install-config.yaml, " + startAgain
+		f.Problem.Remedy = "the registry refuses the pull secret: put a current pullSecret in install-config.yaml, then " + startAgain
 	case containsAny(lower, "x509:"):
-		f.Problem.Remedy = "put the CA of the mirror or proxy in additionalTrustBundle of install-config.yaml, " + startAgain
+		f.Problem.Remedy = "put the CA of the mirror or proxy in additionalTrustBundle of install-config.yaml, then " + startAgain
 	case containsAny(lower, "manifest unknown", "not found"):
 		f.Problem.Remedy = "mirror the release that this openshift-install names, and check imageDigestSources in install-config.yaml"
 	case containsAny(lower, "unexpected eof", "connection reset", "toomanyrequests", "internal server error", "bad gateway", "service unavailable"):
@@ -105,7 +109,7 @@ func (c Context) pullFailing(reason string) Finding {
 	return f
 }
 
-const startAgain = "then start again with new Ignition files:\nupi destroy\nupi prepare --renew\nupi install"
+const startAgain = "start again with new Ignition files:\nupi destroy\nupi prepare --renew\nupi install"
 
 func (c Context) finding(cause Cause, evidence string) Finding {
 	what, remedy := c.explain(cause)
@@ -149,7 +153,7 @@ func (c Context) explain(cause Cause) (what, remedy string) {
 		return "wrong Ignition spec: the image does not take the config's version",
 			"use the image of the release that openshift-install belongs to, " + rerun
 	case ExpiredCertificates:
-		return "the certificates have expired: those in the Ignition files last 24 hours", "start again with new Ignition files:\nupi destroy\nupi prepare --renew\nupi install"
+		return "the certificates have expired: those in the Ignition files last 24 hours", startAgain
 	case UntrustedServer:
 		if c.Role == Bootstrap {
 			return "the VM does not trust the certificate shown for the storage account",

@@ -11,8 +11,8 @@ var (
 	escapes = regexp.MustCompile(`\x1b\[[0-9;?]*[ -/]*[@-~]`)
 	// The kernel's clock, in seconds since boot.
 	uptime = regexp.MustCompile(`\[ *(\d+\.\d+)\] `)
-	// Ignition's first line in each stage. It comes before the kernel's log is free to drop anything of Ignition's.
-	banner = regexp.MustCompile(`(?:^|: )Ignition v?\d+\.\d+`)
+	// Ignition's first line in each stage.
+	banner = regexp.MustCompile(`(?:^|: )Ignition (?:\w+ )?v?\d+\.\d+`)
 
 	attempt = regexp.MustCompile(`GET (\S+): attempt #(\d+)`)
 	outcome = regexp.MustCompile(`GET (?:error|result): .*`)
@@ -25,9 +25,9 @@ var (
 		`(?:release-image-download|bootkube|node-image-pull)\.sh\[|(?:kubelet|kubenswrapper|hyperkube)\[`)
 
 	pullFailed = regexp.MustCompile(`(?i)(?:initializing source docker://|unable to pull (?:image|\S+/)|error pulling image|` +
-		`pinging (?:docker|container) registry|Pull failed\. Retrying|Failed to fetch release image).*`)
+		`pinging (?:docker|container) registry|Pull failed\. Retrying|Failed to (?:fetch|query) release image).*`)
 	pulled = regexp.MustCompile(`(?:Finished|Started) .*Download the OpenShift Release Image|Writing manifest to image destination|` +
-		`bootkube\.service complete|Starting (?:cluster-bootstrap|temporary bootstrap control plane)`)
+		`Target node image is|bootkube\.service complete|Starting (?:cluster-bootstrap|temporary bootstrap control plane)`)
 )
 
 const certificateExpired = "certificate has expired"
@@ -93,6 +93,8 @@ func (b *boot) readIgnition(line string) bool {
 	switch {
 	case strings.Contains(line, "GET ") && !b.loaded:
 		b.readRequest(line)
+	case b.loaded && !strings.Contains(line, "Ignition failed"):
+		return false
 	case strings.Contains(line, "failed") && gaveUp.MatchString(line):
 		// The offline stage stops this way when the config is on the network.
 		if b.fatal == "" && !strings.Contains(line, "requires networking") {

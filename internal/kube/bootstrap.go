@@ -95,7 +95,10 @@ func (c *Client) etcdOnBootstrap(ctx context.Context) (string, error) {
 	case removed.Type != "":
 		return because(stillMember, removed.why()), nil
 	}
-	// No condition means an older release, or an operator that has yet to set it.
+	// The operator sets that condition only once it is true, and older releases never do, so its absence says nothing.
+	if running := etcd.Status.Conditions.get("EtcdRunningInCluster"); running.isFalse() {
+		return because(stillMember, running.why()), nil
+	}
 	endpoints, _, err := get[configMap](ctx, c, configMaps, "openshift-etcd", "etcd-endpoints")
 	if endpoints.Metadata.Annotations[bootstrapMember] != "" {
 		return stillMember, err

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -116,10 +115,9 @@ func (o observer) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	o.reached.Store(true)
-	if strings.HasSuffix(r.URL.Path, "/eviction") {
-		// client-go would sit out one pod's disruption budget while the other pods wait.
-		response.Header.Del("Retry-After")
-	}
+	// The next poll is the retry. client-go would sleep instead, holding up the rest
+	// of a round, and end in a timeout that hides the API's reason.
+	response.Header.Del("Retry-After")
 	return response, nil
 }
 

@@ -42,6 +42,7 @@ var rules = []rule{
 	labelled(`\b` + label + `=([^\s"'&;\\]+)`),
 	labelled(`--(?:password|client-secret|account-key|sas-token|token) +([^\s"'\\-][^\s"'\\]*)`),
 	labelled(`(?m)^[ \t-]*` + label + `:[ \t]+("[^"\n]+"|'[^'\n]+'|\S+)[ \t\r]*$`),
+	labelled(`\\n[ -]*` + label + `: +([^\s"\\]+)(?:\\[rn]|")`),
 
 	// Secrets with a shape of their own: a JWT; a pull secret or a PEM block in base64;
 	// an OpenShift token; an Entra client secret; a storage account key; the kubeadmin password.
@@ -61,8 +62,8 @@ var rules = []rule{
 	},
 }
 
-// placeholder is what a remedy writes where the user is to put a secret.
-var placeholder = regexp.MustCompile(`^["']?(?:<[a-zA-Z][\w -]*>?|\$\{?[A-Z_]+\}?|\$\(.*|\.\.\.|true|false|null|""|\|-?)["']?$`)
+// placeholder is what a remedy writes where the user is to put a secret, or the path of the file that holds one.
+var placeholder = regexp.MustCompile(`^["']?(?:<[a-zA-Z][\w -]*>?|\$\{?[A-Z_]+\}?|\$\(.*|\.\.\.|true|false|null|""|.*kubeadmin-password|\|-?)["']?$`)
 
 func labelled(pattern string) rule {
 	return rule{hints: labelHints, pattern: regexp.MustCompile(`(?i)` + pattern), harmless: placeholder.MatchString}
