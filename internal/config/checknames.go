@@ -1,9 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/upi-azure/upi/internal/problem"
 )
@@ -57,12 +59,12 @@ func (c *Cluster) namesInUse() (uses []nameUse) {
 			}
 		}
 	}
-	gateways, workerSubnets := c.natGateways(), max(len(c.Network.ComputeSubnets), c.natGateways(), 1)
+	gateways := c.natGateways()
 	for _, kind := range []NameKind{NameResourceGroup, NameVNet, NameNSG, NameStorageAccount, NameGallery} {
 		add(kind, 1, "")
 	}
 	add(NameSubnet, once(c.Network.ControlPlaneSubnet == ""), "master")
-	add(NameSubnet, once(len(c.Network.ComputeSubnets) == 0)*workerSubnets, "worker")
+	add(NameSubnet, once(len(c.Network.ComputeSubnets) == 0)*c.workerSubnets(), "worker")
 	add(NameNATGateway, gateways, "")
 	add(NamePublicIP, gateways, "nat")
 	add(NamePublicIP, once(c.PublicAPI), "api")
@@ -93,13 +95,17 @@ func once(needed bool) int {
 	return 0
 }
 
+func (c *Cluster) workerSubnets() int {
+	return cmp.Or(len(c.Network.ComputeSubnets), c.natGateways(), 1)
+}
+
 func (c *Cluster) natGateways() int {
 	const zones = 3
 	switch c.Network.Outbound {
 	case OutboundNATGateway, OutboundNATSingleZone:
 		return 1
 	case OutboundNATMultiZone:
-		return max(len(c.Network.ComputeSubnets), zones)
+		return cmp.Or(len(c.Network.ComputeSubnets), zones)
 	default:
 		return 0
 	}
@@ -134,7 +140,7 @@ func (f *findings) checkNames(c *Cluster) {
 
 func (k nameCheck) judgeDataDisks(use nameUse, pool *Pool) {
 	for i, disk := range pool.DataDisks {
-		name := k.c.DataDiskName(use.role, use.index, disk)
+		name := k.c.NameOf(NameVM, use.role, use.index) + "_" + disk.NameSuffix
 		if !diskRule.allows(name) || strings.EqualFold(name, k.c.NameOf(NameDisk, use.role, use.index)) {
 			k.fail(k.c.Place(fmt.Sprintf("%s.%s.dataDisks[%d].nameSuffix", pool.Field, azurePath, i)),
 				"gives the disk the name "+show(name)+", which is not valid or is the OS disk's", "keep the whole name to "+diskRule.String())
@@ -150,7 +156,7 @@ func (k nameCheck) judge(use nameUse, name string) {
 	var cause, remedy string
 	switch {
 	case !rule.allows(name):
-		cause, remedy = fmt.Sprintf("(%d characters), which Azure does not allow", len(name)), "use "+rule.String()
+		cause, remedy = fmt.Sprintf("(%d characters), which Azure does not allow", utf8.RuneCountInString(name)), "use "+rule.String()
 	case hasEndpoint && reservedWord.MatchString(name):
 		cause, remedy = fmt.Sprintf("in which Azure reserves the word %q", reservedWord.FindString(name)), "leave that word out, or set an infraID without it in "+SettingsFile
 	case taken:

@@ -33,6 +33,7 @@ func (r *reader) readInstallConfig() {
 		r.readGroups(azure)
 		r.readVNet(azure)
 		r.readOutbound(azure.get("outboundType"))
+		r.checkRoomForSubnets(azure.get("virtualNetwork"))
 		r.readCustomerKey(azure.get("customerManagedKey"))
 	}
 }

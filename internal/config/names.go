@@ -41,14 +41,6 @@ func (c *Cluster) NameOf(kind NameKind, role string, index int) string {
 	return c.defaultName(kind, role, index)
 }
 
-// DataDiskName is the name of one of a machine's data disks.
-func (c *Cluster) DataDiskName(role string, index int, disk DataDisk) string {
-	if c.names[NameDisk] != nil {
-		return c.NameOf(NameDisk, role, index) + "_" + disk.NameSuffix
-	}
-	return c.NameOf(NameVM, role, index) + "_" + disk.NameSuffix
-}
-
 func (c *Cluster) infraIDOrPlaceholder() string { return cmp.Or(c.InfraID, PlaceholderInfraID(c.Name)) }
 
 // unique tells apart clusters that share an infra ID, for the names that must be unique in all of Azure.

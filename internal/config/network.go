@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"net/netip"
 	"slices"
 	"strings"
@@ -123,8 +124,8 @@ func (r *reader) checkHostPrefix(entry *node, plugin string) {
 		if slices.Contains([]string{"", "OVNKubernetes", "OpenShiftSDN"}, plugin) {
 			r.fail(hostPrefix.at, "is missing", "add \"hostPrefix: 23\" to this entry, lined up with cidr")
 		}
-	} else if bits := hostPrefix.number(); bits < pods.Bits() || bits > 32 {
-		r.fail(hostPrefix.at, fmt.Sprintf("each node's /%d does not fit into %s", bits, pods),
+	} else if length := hostPrefix.number(); length < pods.Bits() || length > 32 {
+		r.fail(hostPrefix.at, fmt.Sprintf("each node's /%d does not fit into %s", length, pods),
 			"choose a range with room for one such block per node, as "+defaultPodRange+" has for hostPrefix 23")
 	}
 }
@@ -144,7 +145,6 @@ func (r *reader) readVNet(azure *node) {
 		if group.present() || masters.present() || workers.present() {
 			r.fail(vnet.at, "is missing, though its group or a subnet is named", "name the existing VNet, or remove networkResourceGroupName, controlPlaneSubnet and computeSubnet to have one made")
 		}
-		r.checkRoomForSubnets()
 		return
 	}
 	r.require(group, "name the resource group that virtualNetwork is in")
@@ -181,11 +181,12 @@ func (r *reader) readSubnets(subnets *node) {
 	}
 }
 
-// checkRoomForSubnets is for a VNet that upi makes. Azure keeps five addresses of each subnet.
-func (r *reader) checkRoomForSubnets() {
-	const smallest = 27
-	if machine := r.c.Network.Machine; len(machine) > 0 && machine[0].Bits() > smallest {
-		r.fail(r.c.Place("networking.machineNetwork"), machine[0].String()+" is too small to split into a subnet for masters and one for workers",
+// checkRoomForSubnets is for a VNet that upi makes: the masters get half of the first range, the
+// workers' subnets share the rest, and a /28 is the least that is of use once Azure has kept five addresses.
+func (r *reader) checkRoomForSubnets(vnet *node) {
+	smallest := 27 - bits.Len(uint(r.c.workerSubnets()-1))
+	if machine := r.c.Network.Machine; !r.given(vnet) && len(machine) > 0 && machine[0].Bits() > smallest {
+		r.fail(r.c.Place("networking.machineNetwork"), machine[0].String()+" is too small to split into subnets for masters and workers",
 			fmt.Sprintf("use a /%d or a larger range", smallest))
 	}
 }

@@ -2,12 +2,16 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 )
 
-const defaultReplicas = 3
+const (
+	defaultReplicas = 3
+	maxMachines     = 2000 // the most nodes that OpenShift is tested with
+)
 
 func (r *reader) readPools() {
 	c := r.c
@@ -26,6 +30,9 @@ func (r *reader) readPools() {
 	r.refuseStandardDisk(masters.get(azurePath))
 	for _, pool := range workers {
 		c.Compute = append(c.Compute, r.readPool(pool, Pool{Name: r.poolName(pool.get("name")), Size: defaultSize("D4", c.Architecture), DiskGB: 128}))
+	}
+	if c.Workers() > maxMachines {
+		r.fail(compute.at, fmt.Sprintf("asks for %d workers", c.Workers()), fmt.Sprintf("keep to %d in all", maxMachines))
 	}
 }
 

@@ -190,7 +190,13 @@ func (r *reader) readAccess(n *node) {
 	case len(network.Machine) == 0:
 	case i < 0:
 		r.fail(fixed.at, address.String()+" is outside networking.machineNetwork", "write a free address of the control plane's subnet")
+	case network.VNet == "" && !firstHalf(network.Machine[0]).Contains(address):
+		r.fail(fixed.at, address.String()+" is outside the control plane's subnet", "write an address within "+firstHalf(network.Machine[0]).String())
 	case address.Compare(network.Machine[i].Addr().Next().Next().Next()) <= 0 || !network.Machine[i].Contains(address.Next()):
 		r.fail(fixed.at, "Azure keeps the first four addresses and the last of each subnet", "write another address of the control plane's subnet")
 	}
+}
+
+func firstHalf(whole netip.Prefix) netip.Prefix {
+	return netip.PrefixFrom(whole.Addr(), whole.Bits()+1)
 }

@@ -135,7 +135,7 @@ var azureShape = object(fields{
 
 var poolShape = object(fields{
 	"name":           aString,
-	"replicas":       between(0, 2000),
+	"replicas":       between(0, maxMachines),
 	"architecture":   oneOf("amd64", "arm64"),
 	"hyperthreading": aSwitch,
 	"diskSetup":      anything,

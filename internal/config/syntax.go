@@ -97,6 +97,7 @@ var usualSlips = []struct {
 	cause, remedy string
 }{
 	{regexp.MustCompile(`^(<{7}|>{7}) `), "holds a merge conflict marker", "finish the merge"},
+	{regexp.MustCompile("^```"), "is a Markdown code fence", "remove the lines that start with ```"},
 	{regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]`), "holds a control character", "remove it, and save the file as UTF-8 text"},
 	{regexp.MustCompile(`^ *\t|^ *-\t`), "is indented with a tab, which YAML does not allow", "indent with spaces"},
 	{regexp.MustCompile(`^ *\x{a0}|^ *[\w-]+:?\x{a0}`), "holds a no-break space, as text copied from a web page does", "replace it with an ordinary space"},
@@ -118,8 +119,9 @@ func explainSyntax(file, source string, err error) problem.Problem {
 		return problem.New(at, "the alias names no anchor above it", "define the anchor first, or quote a value that starts with *")
 	}
 	lines := strings.Split(source, "\n")
-	// The parser names the start of the block that it was reading, so the slip is there or further down.
-	for i := max(at.Line-2, 0); i < len(lines); i++ {
+	// The parser names the start of the block that it was reading, so look there and further down first.
+	for offset := range lines {
+		i := (max(at.Line-2, 0) + offset) % len(lines)
 		for _, slip := range usualSlips {
 			if slip.line.MatchString(lines[i]) {
 				return problem.New(problem.Place{File: file, Line: i + 1}, slip.cause, slip.remedy)

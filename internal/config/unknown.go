@@ -85,7 +85,8 @@ var homes = sync.OnceValue(func() map[string]map[string][]string {
 	return all
 })
 
-// nearestHome picks the path that shares most of its beginning with where the key was found, then the shallowest.
+// nearestHome picks the path that shares most of its beginning with where the key was found, then the
+// shallowest, counting a list as a level.
 func nearestHome(paths []string, found string) string {
 	steps := strings.Split(listIndex.ReplaceAllString(found, "[]"), ".")
 	best, bestScore := "", 0
@@ -95,7 +96,7 @@ func nearestHome(paths []string, found string) string {
 		for shared < min(len(own), len(steps)) && own[shared] == steps[shared] {
 			shared++
 		}
-		if score := shared*maxDepth - len(own); best == "" || score > bestScore {
+		if score := shared*maxDepth - len(own) - strings.Count(path, "["); best == "" || score > bestScore {
 			best, bestScore = path, score
 		}
 	}
