@@ -1,6 +1,7 @@
 package bootlog
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,16 +19,27 @@ var (
 	outcome = regexp.MustCompile(`GET (?:error|result): .*`)
 	gaveUp  = regexp.MustCompile(`(?:failed to (?:fetch|acquire) config|Ignition failed): .*`)
 
-	// Only a machine that has its config gets this far. The fetch-offline stage passes without one.
-	loaded = regexp.MustCompile(`(?:^|[ :])fetch: fetch (?:complete|passed)|Stage: (?:kargs|disks|mount|files|umount)|` +
-		`(?:disks|files): (?:disks|files) passed|(?:Finished|Started) .*Ignition \((?:fetch|disks|files)\)|` +
-		`Ignition: (?:ran on|user-provided config was applied)|Switching root|(?:^| )login:|` +
-		`(?:release-image-download|bootkube|node-image-pull)\.sh\[|(?:kubelet|kubenswrapper|hyperkube)\[`)
+	// "Ignition (fetch)" also shows while the stage is still running.
+	stageDone = regexp.MustCompile(`(?:Finished|Started) .*Ignition \((?:fetch|disks|files)\)`)
+)
 
-	pullFailed = regexp.MustCompile(`(?i)(?:initializing source docker://|unable to pull (?:image|\S+/)|error pulling image|` +
-		`pinging (?:docker|container) registry|Pull failed\. Retrying|Failed to (?:fetch|query) release image).*`)
-	pulled = regexp.MustCompile(`(?:Finished|Started) .*Download the OpenShift Release Image|Writing manifest to image destination|` +
-		`Target node image is|bootkube\.service complete|Starting (?:cluster-bootstrap|temporary bootstrap control plane)`)
+// A log is long and read again and again, so most lines meet only these plain texts.
+var (
+	// Only a machine that has its config gets this far. The fetch-offline stage passes without one.
+	signsOfLife = []string{
+		"fetch: fetch complete", "fetch: fetch passed", "Stage: kargs", "Stage: disks", "Stage: mount", "Stage: files", "Stage: umount",
+		"disks: disks passed", "files: files passed", "Ignition: ran on", "Ignition: user-provided config was applied", "Switching root", " login:",
+		"release-image-download.sh[", "bootkube.sh[", "node-image-pull.sh[", "kubelet[", "kubenswrapper[", "hyperkube[",
+	}
+	pullErrors = []string{
+		"initializing source docker://", "unable to pull ", "rror pulling image", "pinging docker registry", "pinging container registry",
+	}
+	// These follow the line that holds the reason.
+	pullRetries = []string{"Pull failed. Retrying", "release image; retrying"}
+	pullSuccess = []string{
+		"Finished Download the OpenShift Release Image", "Started Download the OpenShift Release Image", "Writing manifest to image destination",
+		"Target node image is", "Starting cluster-bootstrap", "Starting temporary bootstrap control plane", "bootkube.service complete",
+	}
 )
 
 const certificateExpired = "certificate has expired"
@@ -145,25 +157,23 @@ func (f *fetch) fail(result, line string) {
 
 func (b *boot) readSystem(line string) {
 	if !b.loaded {
-		if !loaded.MatchString(line) {
+		alive := containsAny(line, signsOfLife...) || strings.Contains(line, "Ignition (") && stageDone.MatchString(line)
+		if !alive {
 			return
 		}
 		b.loaded, b.everLoaded, b.fatal = true, true, ""
 	}
 	switch {
-	case pullFailed.MatchString(line):
-		// "Retrying" follows the line that holds the reason.
-		if reason := pullFailed.FindString(line); strings.Contains(strings.ToLower(reason), "retrying") && b.pull.last != "" {
-			b.pull.add(b.pull.last)
-		} else {
-			b.pull.add(reason)
-		}
-	case pulled.MatchString(line):
+	case containsAny(line, pullErrors...):
+		b.pull.add(line)
+	case containsAny(line, pullRetries...):
+		b.pull.add(cmp.Or(b.pull.last, line))
+	case containsAny(line, pullSuccess...):
 		b.pull = streak{}
 	case strings.Contains(line, certificateExpired):
-		b.expired.add(line[strings.Index(line, certificateExpired):])
+		b.expired.add(line)
 	}
-	if strings.Contains(line, "bootkube.service complete") || strings.Contains(line, "Successfully registered node") {
+	if containsAny(line, "bootkube.service complete", "Successfully registered node") {
 		b.expired = streak{}
 	}
 }
