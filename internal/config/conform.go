@@ -87,6 +87,9 @@ func (f *findings) conformList(n *node, s *shape) {
 	}
 	for i, item := range n.children {
 		item.at = itemOf(n.at, i, item.at.Line)
+		if item.kind == literal && strings.Contains(item.value, " - ") {
+			f.reject(item, "runs into the entry below it", "line up the dashes of the list; if this is one value, put it in quotes")
+		}
 		if f.conform(item, s.item); !item.present() {
 			f.fail(item.at, "is an empty entry", "fill it in, or remove its dash")
 		}

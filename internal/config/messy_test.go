@@ -106,6 +106,7 @@ func TestUnreadableInputNamesItsCause(t *testing.T) {
 		"unknown anchor":       {base + "compute: *pools", ":10: ", "anchor"},
 		"typographic quotes":   {edit(base, "dns-rg", "“dns-rg”"), ":9: ", "straight quotes"},
 		"Windows-1252 value":   {edit(base, "dns-rg", "z\xfcrich"), ":9: ", "UTF-8"},
+		"uneven list":          {base + "featureGates:\n- A=true\n  - B=true", ":11: featureGates[0]", "line up"},
 		"code fence":           {"```yaml\n" + base + "```", ":1: ", "fence"},
 		"conflict marker":      {base + "<<<<<<< HEAD\nfips: true\n=======\n", ":10: ", "conflict"},
 		"two documents":        {base + "---\npublish: Internal", ":11: ", "second"},

@@ -54,7 +54,7 @@ func TestDefaultNamesAreValidForAnyCluster(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.StringMatching(`(win-dows|microsoft|log-in|[a-z])([.-]?[a-z0-9]){0,22}`).Draw(t, "name")
 		c, problems := parseText(edit(withVNet, "demo", name)+"    outboundType: UserDefinedRouting\npublish: Internal", "", Overrides{})
-		if c == nil {
+		if problems.HasErrors() {
 			t.Fatal(listed(problems))
 		}
 		c.InfraID, c.UUID = InfraIDBase(name)+"-"+rapid.StringMatching(`[b-d2-9]{5}`).Draw(t, "random"), guid1
