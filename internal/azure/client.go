@@ -18,12 +18,11 @@ import (
 	"github.com/upi-azure/upi/internal/resource"
 )
 
-// DefaultInterval is the poll interval that the waits and back-offs here are written for.
-const DefaultInterval = 2 * time.Second
-
 // Client talks to Resource Manager as one principal.
 type Client struct {
-	arm      *arm.Client
+	arm *arm.Client
+	// plain sends no token, for URLs that carry their own signature.
+	plain    runtime.Pipeline
 	interval time.Duration
 	// readsLeft is what Azure last said remains in the bucket that all runs of this principal share.
 	readsLeft atomic.Int64
@@ -36,7 +35,7 @@ func NewClient(credential azcore.TokenCredential, options azcore.ClientOptions, 
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{arm: client, interval: interval}
+	c := &Client{arm: client, plain: runtime.NewPipeline("upi", "v1.0.0", runtime.PipelineOptions{}, &options), interval: interval}
 	c.readsLeft.Store(fullBucket)
 	return c, nil
 }

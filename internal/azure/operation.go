@@ -10,6 +10,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
+	"github.com/upi-azure/upi/internal/azure/signin"
 	"github.com/upi-azure/upi/internal/resource"
 )
 
@@ -60,7 +61,7 @@ func (op *Operation) finish(ctx context.Context) error {
 		return nil
 	}
 	for !op.poller.Done() {
-		if err := Sleep(ctx, op.client.pace(op.id)); err != nil {
+		if err := signin.Sleep(ctx, op.client.pace(op.id)); err != nil {
 			return err
 		}
 		if time.Now().Before(op.notBefore) {
@@ -102,7 +103,7 @@ func (c *Client) Await(ctx context.Context, id resource.ID) (resource.Doc, error
 		if err != nil || !doc.Busy() {
 			return doc, err
 		}
-		if err := Sleep(ctx, c.pace(id)); err != nil {
+		if err := signin.Sleep(ctx, c.pace(id)); err != nil {
 			return nil, err
 		}
 	}
@@ -147,14 +148,4 @@ func classify(err error) error {
 		return errorOf(failure.RawResponse)
 	}
 	return err
-}
-
-// Sleep waits for d, or until ctx ends.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

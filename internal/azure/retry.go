@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/upi-azure/upi/internal/azure/signin"
 	"github.com/upi-azure/upi/internal/event"
 )
 
@@ -44,9 +45,6 @@ func mayRetry(err error, attempt int, since time.Time) bool {
 	return ok && attempt < 3 && (e.Status == http.StatusPreconditionFailed || e.Status == http.StatusTooManyRequests || e.Status >= http.StatusInternalServerError)
 }
 
-// IsPassing reports whether Retry would try again after err.
-func IsPassing(err error) bool { return mayRetry(err, 0, time.Now()) }
-
 // Retry runs try until it succeeds or fails for good, and gives Azure's last reason.
 // A failed write may have happened, so try must read again before it writes again.
 func (c *Client) Retry(ctx context.Context, task event.Task, try func(again bool) error) error {
@@ -58,7 +56,7 @@ func (c *Client) Retry(ctx context.Context, task event.Task, try func(again bool
 		}
 		task.Retry(err.Error())
 		pause := c.interval * time.Duration(min(attempt, 8))
-		if err := Sleep(ctx, pause/2+rand.N(pause/2+1)); err != nil {
+		if err := signin.Sleep(ctx, pause/2+rand.N(pause/2+1)); err != nil {
 			return err
 		}
 	}

@@ -161,3 +161,29 @@ func (d Doc) Mentions() (ids []ID) {
 	walk(map[string]any(d))
 	return ids
 }
+
+// Users lists the resources that Azure says are using this one.
+func (d Doc) Users() (ids []ID) {
+	if t := d.ID().Type(); t != nil {
+		for _, path := range t.UsedBy {
+			ids = append(ids, Doc{"found": gather(map[string]any(d), strings.Split(path, "."))}.Mentions()...)
+		}
+	}
+	return ids
+}
+
+// gather follows a path through every item of the lists on the way.
+func gather(value any, path []string) (found []any) {
+	if len(path) == 0 {
+		return []any{value}
+	}
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			found = append(found, gather(item, path)...)
+		}
+	case map[string]any:
+		return gather(value[path[0]], path[1:])
+	}
+	return found
+}

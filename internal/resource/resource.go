@@ -28,9 +28,9 @@ const (
 type Output string
 
 const (
-	OutputAddress     Output = "address"
-	OutputPrincipalID Output = "principalId"
-	OutputBlobURL     Output = "blobURL"
+	OutputAddress      Output = "address"
+	OutputPrincipalID  Output = "principalId"
+	OutputBlobEndpoint Output = "blobEndpoint"
 
 	// These come from the install directory or are made on the spot, and Azure never returns them.
 	OutputBootstrapIgnition Output = "bootstrapIgnition"
@@ -47,7 +47,7 @@ type Ref struct {
 
 // WriteOnly reports whether the value is needed only to create a VM.
 func (r Ref) WriteOnly() bool {
-	return r.Output != OutputAddress && r.Output != OutputPrincipalID && r.Output != OutputBlobURL
+	return r.Output != OutputAddress && r.Output != OutputPrincipalID && r.Output != OutputBlobEndpoint
 }
 
 // Secret reports whether the value must stay out of output and exports.
@@ -59,23 +59,13 @@ const (
 	IPConfiguration  = "pipConfig"
 )
 
-// Source is the resource that Read takes the value from.
-func (r Ref) Source() ID {
-	if r.Output == OutputBlobURL {
-		return r.From.Top()
-	}
-	return r.From
-}
-
-// Read takes the value from Source as Azure returned it. It is empty while unknown.
+// Read takes the value from the resource From as Azure returned it. It is empty while unknown.
 func (r Ref) Read(source Doc) string {
 	switch r.Output {
 	case OutputPrincipalID:
 		return source.Text("properties.principalId")
-	case OutputBlobURL:
-		if endpoint := source.Text("properties.primaryEndpoints.blob"); endpoint != "" {
-			return endpoint + r.From.Parent().Name() + "/" + r.From.Name()
-		}
+	case OutputBlobEndpoint:
+		return source.Text("properties.primaryEndpoints.blob")
 	case OutputAddress:
 		switch r.From.Type() {
 		case LoadBalancer:
@@ -101,6 +91,8 @@ type Resource struct {
 	Field string
 	// After holds the needs that its body does not show.
 	After []ID
+	// OnDemand resources serve only to make others, and are left alone once those exist.
+	OnDemand bool
 
 	render func(Resolve) Doc
 }

@@ -35,6 +35,8 @@ type Type struct {
 	Use string
 	// ReadOnly lists the paths under properties that Azure returns and does not take. Lists are passed through.
 	ReadOnly []string
+	// UsedBy lists the paths at which Azure names the resources that use one.
+	UsedBy []string
 }
 
 const (
@@ -59,41 +61,48 @@ var (
 	Group          = define(Type{Name: "Microsoft.Resources/resourceGroups", APIVersion: "2025-04-01", Label: "resource group", Update: UpdateTags, Rank: 99})
 	Identity       = define(Type{Name: "Microsoft.ManagedIdentity/userAssignedIdentities", APIVersion: "2024-11-30", Label: "identity", Update: UpdateTags, Rank: 8, Use: "assign/action"})
 	RoleAssignment = define(Type{Name: "Microsoft.Authorization/roleAssignments", APIVersion: "2022-04-01", Label: "role assignment", Mark: MarkDescription, Update: UpdateReplace, Rank: 2})
-	KeyVault       = define(Type{Name: "Microsoft.KeyVault/vaults", APIVersion: "2023-07-01", Label: "key vault", Rank: 9})
 
 	VM              = define(Type{Name: "Microsoft.Compute/virtualMachines", APIVersion: computeAPI, Label: "VM", Update: UpdateTags, Conditional: true, Rank: 1})
-	Disk            = define(Type{Name: "Microsoft.Compute/disks", APIVersion: diskAPI, Label: "disk", Update: UpdateTags, Rank: 2})
+	Disk            = define(Type{Name: "Microsoft.Compute/disks", APIVersion: diskAPI, Label: "disk", Update: UpdateTags, Rank: 2, UsedBy: []string{"managedBy", "managedByExtended"}})
 	Snapshot        = define(Type{Name: "Microsoft.Compute/snapshots", APIVersion: diskAPI, Label: "snapshot", Rank: 2})
 	EncryptionSet   = define(Type{Name: "Microsoft.Compute/diskEncryptionSets", APIVersion: diskAPI, Label: "disk encryption set", Rank: 9, Use: "read"})
-	AvailabilitySet = define(Type{Name: "Microsoft.Compute/availabilitySets", APIVersion: computeAPI, Label: "availability set", Update: UpdateTags, Rank: 2, Use: "write"})
-	Image           = define(Type{Name: "Microsoft.Compute/images", APIVersion: computeAPI, Label: "image", Update: UpdateTags, Rank: 2, Use: "read"})
-	Gallery         = define(Type{Name: "Microsoft.Compute/galleries", APIVersion: galleryAPI, Label: "gallery", Update: UpdateTags, Rank: 4})
-	GalleryImage    = define(Type{Name: Gallery.Name + "/images", APIVersion: galleryAPI, Label: "image definition", Update: UpdateTags, Rank: 3, Use: "read"})
-	GalleryVersion  = define(Type{Name: GalleryImage.Name + "/versions", APIVersion: galleryAPI, Label: "image version", Update: UpdateTags, Rank: 2, Use: "read"})
+	AvailabilitySet = define(Type{Name: "Microsoft.Compute/availabilitySets", APIVersion: computeAPI, Label: "availability set", Update: UpdateTags, Rank: 2, Use: "write",
+		UsedBy: []string{"properties.virtualMachines"}})
+	Image          = define(Type{Name: "Microsoft.Compute/images", APIVersion: computeAPI, Label: "image", Update: UpdateTags, Rank: 2, Use: "read"})
+	Gallery        = define(Type{Name: "Microsoft.Compute/galleries", APIVersion: galleryAPI, Label: "gallery", Update: UpdateTags, Rank: 4})
+	GalleryImage   = define(Type{Name: Gallery.Name + "/images", APIVersion: galleryAPI, Label: "image definition", Update: UpdateTags, Rank: 3, Use: "read"})
+	GalleryVersion = define(Type{Name: GalleryImage.Name + "/versions", APIVersion: galleryAPI, Label: "image version", Update: UpdateTags, Rank: 2, Use: "read"})
 
-	StorageAccount = define(Type{Name: "Microsoft.Storage/storageAccounts", APIVersion: storageAPI, Label: "storage account", Update: UpdatePatch, Rank: 7})
-	BlobService    = define(Type{Name: StorageAccount.Name + "/blobServices", APIVersion: storageAPI, Label: "blob service", Mark: MarkParent})
-	Container      = define(Type{Name: BlobService.Name + "/containers", APIVersion: storageAPI, Label: "container", Mark: MarkMetadata, Update: UpdatePatch, Rank: 5})
+	StorageAccount = define(Type{Name: "Microsoft.Storage/storageAccounts", APIVersion: storageAPI, Label: "storage account", Update: UpdatePatch, Rank: 7,
+		UsedBy: []string{"properties.privateEndpointConnections.properties.privateEndpoint"}})
+	BlobService = define(Type{Name: StorageAccount.Name + "/blobServices", APIVersion: storageAPI, Label: "blob service", Mark: MarkParent})
+	Container   = define(Type{Name: BlobService.Name + "/containers", APIVersion: storageAPI, Label: "container", Mark: MarkMetadata, Update: UpdatePatch, Rank: 5})
 	// Blob lives on the data plane; Resource Manager does not know its ID.
 	Blob = define(Type{Name: Container.Name + "/blobs", Label: "blob", Mark: MarkMetadata})
 
 	NIC = define(Type{Name: "Microsoft.Network/networkInterfaces", APIVersion: networkAPI, Label: "NIC", Conditional: true, Rank: 3, Use: join,
+		UsedBy: []string{"properties.virtualMachine"},
 		ReadOnly: []string{"macAddress", "primary", "virtualMachine", "hostedWorkloads", "tapConfigurations", "vnetEncryptionSupported", "defaultOutboundConnectivityEnabled",
 			"dnsSettings.appliedDnsServers", "dnsSettings.internalDomainNameSuffix", "dnsSettings.internalFqdn"}})
 	LoadBalancer = define(Type{Name: "Microsoft.Network/loadBalancers", APIVersion: networkAPI, Label: "load balancer", Conditional: true, Rank: 4,
+		UsedBy: []string{"properties.backendAddressPools.properties.backendIPConfigurations"},
 		ReadOnly: []string{"frontendIPConfigurations.properties.loadBalancingRules", "frontendIPConfigurations.properties.outboundRules", "frontendIPConfigurations.properties.inboundNatRules",
 			"backendAddressPools.properties.backendIPConfigurations", "backendAddressPools.properties.loadBalancingRules", "backendAddressPools.properties.outboundRules",
 			"backendAddressPools.properties.outboundRule", "probes.properties.loadBalancingRules"}})
 	Pool = define(Type{Name: LoadBalancer.Name + "/backendAddressPools", APIVersion: networkAPI, Label: "pool", Mark: MarkParent, Use: join})
 	VNet = define(Type{Name: "Microsoft.Network/virtualNetworks", APIVersion: networkAPI, Label: "VNet", Conditional: true, Rank: 5, Use: join,
+		UsedBy: []string{"properties.subnets.properties.ipConfigurations", "properties.subnets.properties.privateEndpoints",
+			"properties.subnets.properties.serviceAssociationLinks", "properties.virtualNetworkPeerings.properties.remoteVirtualNetwork"},
 		ReadOnly: []string{"subnets.properties.ipConfigurations", "subnets.properties.privateEndpoints"}})
-	Subnet = define(Type{Name: VNet.Name + "/subnets", APIVersion: networkAPI, Label: "subnet", Mark: MarkParent, Conditional: true, Use: join,
+	Subnet = define(Type{Name: VNet.Name + "/subnets", APIVersion: networkAPI, Label: "subnet", Mark: MarkParent, Conditional: true, Rank: 5, Use: join,
+		UsedBy:   []string{"properties.ipConfigurations"},
 		ReadOnly: []string{"ipConfigurations", "privateEndpoints"}})
 	NATGateway = define(Type{Name: "Microsoft.Network/natGateways", APIVersion: networkAPI, Label: "NAT gateway", Conditional: true, Rank: 6, Use: join,
-		ReadOnly: []string{"subnets"}})
+		UsedBy: []string{"properties.subnets"}, ReadOnly: []string{"subnets"}})
 	PublicIP = define(Type{Name: "Microsoft.Network/publicIPAddresses", APIVersion: networkAPI, Label: "public IP", Conditional: true, Rank: 7, Use: join,
-		ReadOnly: []string{"ipConfiguration"}})
+		UsedBy: []string{"properties.ipConfiguration", "properties.natGateway"}, ReadOnly: []string{"ipConfiguration"}})
 	NSG = define(Type{Name: "Microsoft.Network/networkSecurityGroups", APIVersion: networkAPI, Label: "NSG", Conditional: true, Rank: 9, Use: join,
+		UsedBy:   []string{"properties.subnets", "properties.networkInterfaces"},
 		ReadOnly: []string{"defaultSecurityRules", "subnets", "networkInterfaces", "flowLogs"}})
 	SecurityRule    = define(Type{Name: NSG.Name + "/securityRules", APIVersion: networkAPI, Label: "NSG rule", Mark: MarkParent, Update: UpdateReplace, Rank: 1})
 	RouteTable      = define(Type{Name: "Microsoft.Network/routeTables", APIVersion: networkAPI, Label: "route table", Rank: 6, Use: join})

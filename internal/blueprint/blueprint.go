@@ -1,0 +1,178 @@
+// Package blueprint writes down, once, every Azure resource of a cluster. It is pure: deploy, plan,
+// check, export and permissions all read the same list.
+package blueprint
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/upi-azure/upi/internal/config"
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// Input is all that a blueprint follows from.
+type Input struct {
+	Cluster      *config.Cluster
+	Subscription string
+	// NSG, VNet and Subnet are the names in the cloud provider config. Before prepare they are empty.
+	NSG, VNet, Subnet string
+	Images            Images
+	// BootstrapDigest and MasterDigest identify the Ignition files.
+	BootstrapDigest, MasterDigest string
+	// EtcdRecords is set for the releases that find etcd through DNS.
+	EtcdRecords bool
+	// BlobSuffix and VaultSuffix end the cloud's host names.
+	BlobSuffix, VaultSuffix string
+	// Workers is the least number of worker VMs, over all pools.
+	Workers int
+
+	Facts Facts
+}
+
+// Facts is what was read from Azure. The zero value is an empty subscription of which nothing is known.
+type Facts struct {
+	Sizes Sizes
+	// GroupBorrowed says that the group exists and is not this cluster's.
+	GroupBorrowed bool
+	// Bootstrapped says that cleanup has begun: nothing may bring bootstrap back.
+	Bootstrapped bool
+	// WorkerIndexes lists the workers that exist, by pool.
+	WorkerIndexes map[string][]int
+	// RouterAddress is where *.apps points, once the cluster has a router.
+	RouterAddress string
+	// NoSharedKeys says that the storage account has shared keys off, or that policy demands it.
+	NoSharedKeys bool
+	// BlobRoleFor is the caller, if it is to be granted the blob data role.
+	BlobRoleFor Principal
+	// ServedSubnets holds the keys of borrowed subnets that have someone else's NAT gateway.
+	ServedSubnets []string
+}
+
+// Principal is someone who can hold a role.
+type Principal struct {
+	ID   string
+	User bool
+}
+
+// Blueprint is a cluster as Azure resources, each listed after all that it needs.
+type Blueprint struct {
+	Input
+	Owner     resource.Owner
+	Resources []resource.Resource
+	Machines  []Machine
+	Problems  problem.List
+
+	// The IDs below are empty where the cluster has no such thing.
+	Group, NSGID, VNetID    resource.ID
+	MasterSubnet            resource.ID
+	WorkerSubnets           []resource.ID
+	InternalLB, PublicLB    resource.ID
+	PublicLBAddress         resource.ID
+	PrivateZone, PublicZone resource.ID
+	Identity, Account       resource.ID
+	IgnitionBlob, VHDBlob   resource.ID
+
+	// nameResolution and blobRoute are what a machine needs to find api-int and the blob.
+	nameResolution, blobRoute []resource.ID
+	images                    map[string]Image
+	positions                 map[string]int
+}
+
+// Build describes the cluster.
+func Build(in Input) *Blueprint {
+	b := &Blueprint{Input: in, Owner: resource.Owner{InfraID: in.Cluster.InfraID, UUID: in.Cluster.UUID}, positions: map[string]int{}, images: map[string]Image{}}
+	b.placeSharedResources()
+	b.addGroup()
+	b.addNetwork()
+	b.addIdentity()
+	b.addPrivateZone()
+	b.addStorage()
+	b.addLoadBalancers()
+	b.addAPIRecords()
+	b.addControlPlane()
+	b.addWorkers()
+	b.addIngressRecords()
+	return b
+}
+
+// placeSharedResources settles the IDs that several parts refer to.
+func (b *Blueprint) placeSharedResources() {
+	c := b.Cluster
+	b.Group = resource.GroupID(b.Subscription, c.Group())
+	b.NSGID = b.Group.Child(resource.NSG, cmp.Or(b.NSG, c.NameOf(config.NameNSG, "", 0)))
+	b.InternalLB = b.Group.Child(resource.LoadBalancer, c.InfraID+"-internal")
+	b.Account = cmp.Or(resource.ID(c.Existing.StorageAccount), b.inGroup(resource.StorageAccount, config.NameStorageAccount, "", 0))
+	b.placeNetwork()
+	if c.DNS.External {
+		return
+	}
+	b.PrivateZone = cmp.Or(resource.ID(c.Existing.PrivateDNSZone), b.Group.Child(resource.PrivateZone, c.Domain()))
+	if c.PublicAPI || c.PublicIngress {
+		b.PublicZone = resource.GroupID(b.Subscription, c.BaseDomainGroup).Child(resource.PublicZone, c.BaseDomain)
+	}
+}
+
+func (b *Blueprint) inGroup(t *resource.Type, kind config.NameKind, role string, index int) resource.ID {
+	return b.Group.Child(t, b.Cluster.NameOf(kind, role, index))
+}
+
+// named is the ID of something that the install config names by group.
+func (b *Blueprint) named(t *resource.Type, n config.Named) resource.ID {
+	return resource.GroupID(cmp.Or(n.Subscription, b.Subscription), n.Group).Child(t, n.Name)
+}
+
+// Find is the resource with that ID.
+func (b *Blueprint) Find(id resource.ID) (resource.Resource, bool) {
+	i, ok := b.positions[id.Key()]
+	if !ok {
+		return resource.Resource{}, false
+	}
+	return b.Resources[i], true
+}
+
+// add lists a resource. Pools share images and the like, so the first mention stands.
+func (b *Blueprint) add(r resource.Resource, after ...resource.ID) resource.ID {
+	if _, listed := b.Find(r.ID); !listed {
+		r.After = slices.Concat(r.After, after)
+		if r.Tenure != resource.Borrowed && !r.ID.Within(b.Group) {
+			r.After = append(r.After, b.NSGID) // its tags tell destroy where to look
+		}
+		b.positions[r.ID.Key()] = len(b.Resources)
+		b.Resources = append(b.Resources, r)
+	}
+	return r.ID
+}
+
+func (b *Blueprint) borrow(id resource.ID, field string) resource.ID {
+	return b.add(resource.Borrow(id, field))
+}
+
+func (b *Blueprint) report(p problem.Problem) {
+	if !slices.Contains(b.Problems, p) {
+		b.Problems = append(b.Problems, p)
+	}
+}
+
+// Pools is the control plane's pool and the compute pools.
+func (b *Blueprint) Pools() []config.Pool {
+	return append([]config.Pool{b.Cluster.ControlPlane}, b.Cluster.Compute...)
+}
+
+func text(id resource.ID) *string { return new(string(id)) }
+
+// optional is nil for a zero value, which leaves the field out of the request.
+func optional[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+func zoneList(zone string) []*string {
+	if zone == "" {
+		return nil
+	}
+	return []*string{&zone}
+}

@@ -1,0 +1,111 @@
+package blueprint
+
+import (
+	"fmt"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/dns/armdns"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/privatedns/armprivatedns"
+
+	"github.com/upi-azure/upi/internal/config"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+const recordTTL = 60
+
+// address is a record's value: another resource's address, or one known beforehand.
+type address func(resource.Resolve) string
+
+func addressOf(id resource.ID) address {
+	return func(resolve resource.Resolve) string {
+		return resolve(resource.Ref{From: id, Output: resource.OutputAddress})
+	}
+}
+
+func (b *Blueprint) addPrivateZone() {
+	switch {
+	case b.PrivateZone == "":
+		return
+	case b.Cluster.Existing.PrivateDNSZone != "":
+		b.borrow(b.PrivateZone, "existing.privateDNSZone")
+	default:
+		b.addZone(b.PrivateZone, resource.StageNetwork)
+	}
+	b.nameResolution = append(b.nameResolution, b.addLink(b.PrivateZone, b.VNetID, 0, resource.StageNetwork))
+	for i, vnet := range b.Cluster.DNS.Links {
+		if !b.VNetID.Is(resource.ID(vnet)) {
+			b.addLink(b.PrivateZone, b.borrow(resource.ID(vnet), fmt.Sprintf("dns.links[%d]", i)), i+1, resource.StageNetwork)
+		}
+	}
+}
+
+func (b *Blueprint) addZone(id resource.ID, stage resource.Stage) {
+	b.add(privateZones.Fixed(id, stage, armprivatedns.PrivateZone{Location: new("global"), Tags: b.tags(resource.PrivateZone, nil)}))
+}
+
+func (b *Blueprint) addLink(zone, vnet resource.ID, index int, stage resource.Stage) resource.ID {
+	return b.add(zoneLinks.Fixed(zone.Child(resource.ZoneLink, b.Cluster.NameOf(config.NameDNSLink, "", index)), stage, armprivatedns.VirtualNetworkLink{
+		Location: new("global"), Tags: b.tags(resource.ZoneLink, nil),
+		Properties: &armprivatedns.VirtualNetworkLinkProperties{VirtualNetwork: &armprivatedns.SubResource{ID: text(vnet)}, RegistrationEnabled: new(false)},
+	}))
+}
+
+func (b *Blueprint) addAPIRecords() {
+	if b.PrivateZone != "" {
+		b.addPrivateRecord("api", resource.StageBalancers, addressOf(b.InternalLB))
+		b.nameResolution = append(b.nameResolution, b.addPrivateRecord("api-int", resource.StageBalancers, addressOf(b.InternalLB)))
+	}
+	if b.PublicZone != "" {
+		b.borrow(b.PublicZone, "platform.azure.baseDomainResourceGroupName")
+		if b.Cluster.PublicAPI {
+			b.addPublicRecord("api", resource.StageBalancers, addressOf(b.PublicLBAddress))
+		}
+	}
+}
+
+// A public cluster needs the private record too: inside the VNet the private zone hides the public one.
+func (b *Blueprint) addIngressRecords() {
+	if b.PrivateZone == "" || b.Facts.RouterAddress == "" {
+		return
+	}
+	router := func(resource.Resolve) string { return b.Facts.RouterAddress }
+	b.addPrivateRecord("*.apps", resource.StageIngress, router)
+	if b.Cluster.PublicIngress {
+		b.addPublicRecord("*.apps", resource.StageIngress, router)
+	}
+}
+
+func (b *Blueprint) addEtcdRecords(masters []Machine) {
+	if !b.EtcdRecords || b.PrivateZone == "" {
+		return
+	}
+	var members []*armprivatedns.SrvRecord
+	for _, m := range masters {
+		host := fmt.Sprintf("etcd-%d", m.Index)
+		b.nameResolution = append(b.nameResolution, b.addPrivateRecord(host, resource.StageMasters, addressOf(m.NIC)))
+		members = append(members, &armprivatedns.SrvRecord{Priority: new(int32(0)), Weight: new(int32(10)), Port: new(int32(2380)), Target: new(host + "." + b.Cluster.Domain())})
+	}
+	b.nameResolution = append(b.nameResolution, b.add(serviceRecords.Fixed(b.record(b.PrivateZone, resource.PrivateSRV, "_etcd-server-ssl._tcp"), resource.StageBalancers,
+		armprivatedns.RecordSet{Properties: &armprivatedns.RecordSetProperties{TTL: new(int64(recordTTL)), Metadata: pointers(b.Owner.Metadata()), SrvRecords: members}})))
+}
+
+// record names a host of the cluster's domain relative to a zone, which may be a parent of that domain.
+func (b *Blueprint) record(zone resource.ID, t *resource.Type, host string) resource.ID {
+	name := host + "." + b.Cluster.Domain()
+	return zone.Child(t, name[:len(name)-len(zone.Name())-1])
+}
+
+func (b *Blueprint) addPrivateRecord(host string, stage resource.Stage, to address) resource.ID {
+	return b.add(privateRecords.New(b.record(b.PrivateZone, resource.PrivateRecord, host), stage, func(resolve resource.Resolve) armprivatedns.RecordSet {
+		return armprivatedns.RecordSet{Properties: &armprivatedns.RecordSetProperties{
+			TTL: new(int64(recordTTL)), Metadata: pointers(b.Owner.Metadata()), ARecords: []*armprivatedns.ARecord{{IPv4Address: new(to(resolve))}},
+		}}
+	}))
+}
+
+func (b *Blueprint) addPublicRecord(host string, stage resource.Stage, to address) {
+	b.add(publicRecords.New(b.record(b.PublicZone, resource.PublicRecord, host), stage, func(resolve resource.Resolve) armdns.RecordSet {
+		return armdns.RecordSet{Properties: &armdns.RecordSetProperties{
+			TTL: new(int64(recordTTL)), Metadata: pointers(b.Owner.Metadata()), ARecords: []*armdns.ARecord{{IPv4Address: new(to(resolve))}},
+		}}
+	}))
+}

@@ -1,0 +1,66 @@
+package blueprint
+
+import (
+	"slices"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+
+	"github.com/upi-azure/upi/internal/config"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// leavesByLoadBalancer reports whether the machines of a subnet get their egress from the outbound rule.
+func (b *Blueprint) leavesByLoadBalancer(subnet resource.ID) bool {
+	return b.Cluster.Network.Outbound != config.OutboundUserDefined && !b.leavesByNAT(subnet)
+}
+
+func (b *Blueprint) leavesByNAT(subnet resource.ID) bool {
+	switch b.Cluster.Network.Outbound {
+	case config.OutboundNATGateway:
+		return true
+	case config.OutboundNATSingleZone, config.OutboundNATMultiZone:
+		return slices.Contains(b.WorkerSubnets, subnet)
+	}
+	return false
+}
+
+// natZones is the zones that get a gateway and a subnet each. It comes from the config alone,
+// because prepare points the MachineSets at those subnets without asking Azure.
+func (b *Blueprint) natZones() (zones []string) {
+	for _, pool := range b.Cluster.Compute {
+		zones = append(zones, pool.Zones...)
+	}
+	if len(zones) == 0 {
+		return []string{"1", "2", "3"}
+	}
+	slices.Sort(zones)
+	return slices.Compact(zones)
+}
+
+// WorkerSubnet is the subnet of a pool's index-th worker, which is in the given zone.
+func (b *Blueprint) WorkerSubnet(zone string, index int) resource.ID {
+	if b.Cluster.Network.Outbound == config.OutboundNATMultiZone {
+		index = max(slices.Index(b.natZones(), zone), 0)
+	}
+	return b.WorkerSubnets[index%len(b.WorkerSubnets)]
+}
+
+// natGatewayFor adds the gateway of a subnet, if it is to have one of ours.
+func (b *Blueprint) natGatewayFor(subnet resource.ID) *armnetwork.SubResource {
+	if !b.leavesByNAT(subnet) || slices.Contains(b.Facts.ServedSubnets, subnet.Key()) {
+		return nil
+	}
+	index, zone := 0, ""
+	if b.Cluster.Network.Outbound == config.OutboundNATMultiZone {
+		index = slices.Index(b.WorkerSubnets, subnet) % len(b.natZones())
+		zone = b.natZones()[index]
+	}
+	address := b.addPublicIP(b.inGroup(resource.PublicIP, config.NamePublicIP, "nat", index), resource.StageNetwork, zone, nil)
+	return reference(b.add(natGateways.Fixed(b.inGroup(resource.NATGateway, config.NameNATGateway, "", index), resource.StageNetwork, armnetwork.NatGateway{
+		Location: &b.Cluster.Region, Tags: b.tags(resource.NATGateway, nil), Zones: zoneList(zone),
+		SKU:        &armnetwork.NatGatewaySKU{Name: new(armnetwork.NatGatewaySKUNameStandard)},
+		Properties: &armnetwork.NatGatewayPropertiesFormat{PublicIPAddresses: []*armnetwork.SubResource{reference(address)}},
+	})))
+}
+
+func reference(id resource.ID) *armnetwork.SubResource { return &armnetwork.SubResource{ID: text(id)} }

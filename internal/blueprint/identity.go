@@ -1,0 +1,95 @@
+package blueprint
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/authorization/armauthorization/v2"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/msi/armmsi"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
+	"github.com/google/uuid"
+
+	"github.com/upi-azure/upi/internal/config"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// Azure's built-in roles.
+const (
+	roleContributor         = "b24988ac-6180-42a0-ab88-20f7382dd24c"
+	roleNetworkContributor  = "4d97b98b-1d4f-4787-a291-c67834d212e7"
+	roleBlobDataContributor = "ba92f5b4-2d11-453d-a403-e96b0029c9fe"
+)
+
+func (b *Blueprint) addGroup() {
+	if b.Facts.GroupBorrowed {
+		b.borrow(b.Group, "platform.azure.resourceGroupName")
+		return
+	}
+	b.add(groups.Fixed(b.Group, resource.StageNetwork, armresources.ResourceGroup{Location: &b.Cluster.Region, Tags: b.tags(resource.Group, nil)}))
+}
+
+func usesClusterIdentity(pool config.Pool) bool { return !pool.NoIdentity && len(pool.Identities) == 0 }
+
+func (b *Blueprint) addIdentity() {
+	c := b.Cluster
+	if !slices.ContainsFunc(b.Pools(), usesClusterIdentity) {
+		return
+	}
+	b.Identity = cmp.Or(resource.ID(c.Existing.Identity), b.inGroup(resource.Identity, config.NameIdentity, "", 0))
+	if c.Existing.Identity != "" {
+		b.borrow(b.Identity, "existing.identity")
+	} else {
+		b.add(identities.Fixed(b.Identity, resource.StageNetwork, armmsi.Identity{Location: &c.Region, Tags: b.tags(resource.Identity, nil)}))
+	}
+	if !c.AssignRoles {
+		return
+	}
+	principal := func(resolve resource.Resolve) Principal {
+		return Principal{ID: resolve(resource.Ref{From: b.Identity, Output: resource.OutputPrincipalID})}
+	}
+	b.add(b.grant(b.Group, roleContributor, b.Identity.Key(), resource.StageNetwork, principal))
+	if b.borrowsVNet() {
+		for _, subnet := range b.Subnets() {
+			b.add(b.grant(subnet, roleNetworkContributor, b.Identity.Key(), resource.StageNetwork, principal))
+		}
+	}
+}
+
+// poolIdentities is the identities that the machines of a pool carry.
+func (b *Blueprint) poolIdentities(pool config.Pool) (ids []resource.ID) {
+	if usesClusterIdentity(pool) {
+		return []resource.ID{b.Identity}
+	}
+	for _, named := range pool.Identities {
+		ids = append(ids, b.borrow(b.named(resource.Identity, named), pool.Field+".platform.azure.identity"))
+	}
+	return ids
+}
+
+// BlobRole lets a caller write blobs, and sign for them, in an account without shared keys.
+func (b *Blueprint) BlobRole(caller Principal) resource.Resource {
+	role := b.grant(b.Account, roleBlobDataContributor, caller.ID, resource.StageStorage, func(resource.Resolve) Principal { return caller })
+	role.OnDemand = true
+	return role
+}
+
+// grant names the assignment from who holds it, not from the principal ID, so that its ID is known
+// before anything exists. An identity that was made again gets its assignments replaced.
+func (b *Blueprint) grant(scope resource.ID, role, holder string, stage resource.Stage, principal func(resource.Resolve) Principal) resource.Resource {
+	name := uuid.NewSHA1(uuid.NameSpaceURL, []byte(strings.Join([]string{b.Owner.UUID, scope.Key(), role, holder}, "|")))
+	return roleAssignments.New(scope.Child(resource.RoleAssignment, name.String()), stage, func(resolve resource.Resolve) armauthorization.RoleAssignmentCreateParameters {
+		who := principal(resolve)
+		// Naming the type spares the lookup that fails while a new identity replicates.
+		kind := armauthorization.PrincipalTypeServicePrincipal
+		if who.User {
+			kind = armauthorization.PrincipalTypeUser
+		}
+		return armauthorization.RoleAssignmentCreateParameters{Properties: &armauthorization.RoleAssignmentProperties{
+			RoleDefinitionID: new(string(scope.Subscription()) + "/providers/Microsoft.Authorization/roleDefinitions/" + role),
+			PrincipalID:      &who.ID,
+			PrincipalType:    &kind,
+			Description:      new(b.Owner.Description()),
+		}}
+	})
+}

@@ -1,0 +1,203 @@
+package blueprint
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+
+	"github.com/upi-azure/upi/internal/config"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// The roles that are not a compute pool's name.
+const (
+	RoleBootstrap = "bootstrap"
+	RoleMaster    = "master"
+)
+
+// Slot is a machine's place in the cluster.
+type Slot struct {
+	Role  string
+	Index int
+}
+
+func (s Slot) String() string { return fmt.Sprintf("%s/%d", s.Role, s.Index) }
+
+// IsWorker reports whether the role is a compute pool's.
+func (s Slot) IsWorker() bool { return s.Role != RoleBootstrap && s.Role != RoleMaster }
+
+// SlotOf reads the slot from a VM, or from its NIC, disk or address.
+func SlotOf(doc resource.Doc) (Slot, bool) {
+	role, index, _ := strings.Cut(doc.Tag(resource.TagMachine), "/")
+	n, err := strconv.Atoi(index)
+	return Slot{role, n}, err == nil && n >= 0
+}
+
+// Machine is one VM with what belongs to it.
+type Machine struct {
+	Slot
+	Pool            config.Pool
+	Zone            string
+	Stage           resource.Stage
+	VM, NIC, Subnet resource.ID
+}
+
+func (m Machine) tags() map[string]string { return map[string]string{resource.TagMachine: m.String()} }
+
+// Zones is the zones that a pool is spread over.
+func (b *Blueprint) Zones(pool config.Pool) []string {
+	if len(pool.Zones) > 0 {
+		return pool.Zones
+	}
+	size, _ := b.Facts.Sizes.Of(pool.Size)
+	return size.ZonesFor(pool)
+}
+
+func (b *Blueprint) machine(slot Slot, pool config.Pool, stage resource.Stage) Machine {
+	m := Machine{
+		Slot: slot, Pool: pool, Stage: stage, Subnet: b.MasterSubnet,
+		VM:  b.inGroup(resource.VM, config.NameVM, slot.Role, slot.Index),
+		NIC: b.inGroup(resource.NIC, config.NameNIC, slot.Role, slot.Index),
+	}
+	if zones := b.Zones(pool); len(zones) > 0 {
+		m.Zone = zones[slot.Index%len(zones)]
+	}
+	if slot.IsWorker() {
+		m.Subnet = b.WorkerSubnet(m.Zone, slot.Index)
+	}
+	b.Machines = append(b.Machines, m)
+	return m
+}
+
+// BootstrapPool is the masters' pool, which is known to fit the image and the security type.
+// The default sizes are halved: bootstrap needs no more, and quota is often short.
+func BootstrapPool(masters config.Pool) config.Pool {
+	halved := map[string]string{"Standard_D8s_v3": "Standard_D4s_v3", "Standard_D8ps_v5": "Standard_D4ps_v5"}
+	masters.Size, masters.DataDisks, masters.Replicas = cmp.Or(halved[masters.Size], masters.Size), nil, 1
+	return masters
+}
+
+// A master's create ends only once bootstrap has served it, so the two start together:
+// each waits for all that either needs, and neither for the other.
+func (b *Blueprint) addControlPlane() {
+	pool := b.Cluster.ControlPlane
+	var all []Machine
+	for i := range pool.Replicas {
+		all = append(all, b.machine(Slot{RoleMaster, i}, pool, resource.StageMasters))
+		b.addNIC(all[i], "")
+	}
+	b.addEtcdRecords(all)
+	needs := slices.Clone(b.nameResolution)
+	if !b.Facts.Bootstrapped {
+		bootstrap := b.machine(Slot{RoleBootstrap, 0}, BootstrapPool(pool), resource.StageBootstrap)
+		needs = append(needs, b.addBootstrapNetwork(bootstrap), b.addBlob(b.IgnitionBlob, resource.StageBootstrap))
+		all = append([]Machine{bootstrap}, all...)
+	}
+	for _, m := range all {
+		b.addVM(m, needs)
+	}
+}
+
+// addBootstrapNetwork opens SSH only to the ranges that the user named, and never from outside on a private cluster.
+func (b *Blueprint) addBootstrapNetwork(m Machine) resource.ID {
+	if len(b.Cluster.Network.SSHSources) == 0 {
+		return b.addNIC(m, "")
+	}
+	var address resource.ID
+	if b.Cluster.Publish != config.Internal {
+		address = b.addPublicIP(b.inGroup(resource.PublicIP, config.NamePublicIP, RoleBootstrap, 0), m.Stage, "", m.tags())
+	}
+	return b.addSSHRule(b.addNIC(m, address))
+}
+
+func (b *Blueprint) addWorkers() {
+	c := b.Cluster
+	for _, pool := range c.Compute {
+		b.addImage(pool) // MachineSets need it too, now or later
+		b.poolIdentities(pool)
+	}
+	if c.MachineSets {
+		return
+	}
+	for i, indexes := range b.workerIndexes() {
+		for _, index := range indexes {
+			m := b.machine(Slot{c.Compute[i].Name, index}, c.Compute[i], resource.StageWorkers)
+			b.addNIC(m, "")
+			b.addVM(m, nil)
+		}
+	}
+}
+
+// workerIndexes keeps the workers that exist, and fills the lowest gaps until there are enough.
+// Each new one goes to the pool that is furthest below its own count, and any surplus to the first.
+func (b *Blueprint) workerIndexes() [][]int {
+	pools := b.Cluster.Compute
+	indexes, total := make([][]int, len(pools)), 0
+	for i, pool := range pools {
+		indexes[i] = slices.Clone(b.Facts.WorkerIndexes[pool.Name])
+		total += len(indexes[i])
+	}
+	for ; total < b.Workers && len(pools) > 0; total++ {
+		target, gap := 0, 0
+		for i, pool := range pools {
+			if short := pool.Replicas - len(indexes[i]); short > gap {
+				target, gap = i, short
+			}
+		}
+		free := 0
+		for slices.Contains(indexes[target], free) {
+			free++
+		}
+		indexes[target] = append(indexes[target], free)
+	}
+	for _, each := range indexes {
+		slices.Sort(each)
+	}
+	return indexes
+}
+
+func (b *Blueprint) addNIC(m Machine, publicAddress resource.ID) resource.ID {
+	ip := &armnetwork.InterfaceIPConfigurationPropertiesFormat{Subnet: &armnetwork.Subnet{ID: text(m.Subnet)}}
+	joinPool := func(lb resource.ID) {
+		ip.LoadBalancerBackendAddressPools = append(ip.LoadBalancerBackendAddressPools, &armnetwork.BackendAddressPool{ID: text(b.poolOf(lb))})
+	}
+	if !m.IsWorker() {
+		joinPool(b.InternalLB)
+	}
+	if b.leavesByLoadBalancer(m.Subnet) || b.Cluster.PublicAPI && !m.IsWorker() {
+		joinPool(b.PublicLB)
+	}
+	if publicAddress != "" {
+		ip.PublicIPAddress = &armnetwork.PublicIPAddress{ID: text(publicAddress)}
+	}
+	size, _ := b.Facts.Sizes.Of(m.Pool.Size)
+	nic := &armnetwork.InterfacePropertiesFormat{
+		IPConfigurations:            []*armnetwork.InterfaceIPConfiguration{{Name: new(resource.IPConfiguration), Properties: ip}},
+		EnableAcceleratedNetworking: optional(m.Pool.Networking == "Accelerated" || m.Pool.Networking == "" && size.Accelerated),
+	}
+	if b.guardsNICs() && !m.IsWorker() {
+		nic.NetworkSecurityGroup = &armnetwork.SecurityGroup{ID: text(b.NSGID)}
+	}
+	return b.add(nics.Fixed(m.NIC, m.Stage, armnetwork.Interface{Location: &b.Cluster.Region, Tags: b.tags(resource.NIC, m.tags()), Properties: nic}), b.dynamicAddressesWaitFor()...)
+}
+
+// availabilitySet spreads a pool over fault domains where the region has no zones. Ultra disks rule one out.
+func (b *Blueprint) availabilitySet(m Machine) *armcompute.SubResource {
+	if _, known := b.Facts.Sizes.Of(m.Pool.Size); !known || m.Zone != "" || m.Role == RoleBootstrap || m.Pool.UltraSSD {
+		return nil
+	}
+	role := RoleMaster
+	if m.IsWorker() {
+		role = "worker"
+	}
+	return &armcompute.SubResource{ID: text(b.add(availabilitySets.Fixed(b.inGroup(resource.AvailabilitySet, config.NameAvailabilitySet, role, 0), m.Stage, armcompute.AvailabilitySet{
+		Location: &b.Cluster.Region, Tags: b.tags(resource.AvailabilitySet, nil), SKU: &armcompute.SKU{Name: new("Aligned")},
+		// Every region has two fault domains; only some have three.
+		Properties: &armcompute.AvailabilitySetProperties{PlatformFaultDomainCount: new(int32(2)), PlatformUpdateDomainCount: new(int32(5))},
+	})))}
+}

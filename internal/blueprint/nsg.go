@@ -1,0 +1,83 @@
+package blueprint
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// SSHRule is the NSG rule that cleanup removes.
+const SSHRule = "bootstrap_ssh_in"
+
+// guardsNICs reports whether the NSG goes on the control plane's NICs. A borrowed subnet keeps
+// its own NSG, so this is the only place where source ranges can take effect.
+func (b *Blueprint) guardsNICs() bool {
+	return b.borrowsVNet() && len(b.Cluster.Network.APISources)+len(b.Cluster.Network.SSHSources) > 0
+}
+
+// The cloud controller needs this NSG even where nothing is attached to it. Its rules start at 500.
+func (b *Blueprint) addSecurityGroup() {
+	tags := b.stateTags()
+	maps.Copy(tags, b.UsesTags())
+	b.add(securityGroups.Fixed(b.NSGID, resource.StageNetwork, armnetwork.SecurityGroup{
+		Location: &b.Cluster.Region, Tags: b.tags(resource.NSG, tags),
+		Properties: &armnetwork.SecurityGroupPropertiesFormat{SecurityRules: b.apiRules()},
+	}))
+}
+
+func (b *Blueprint) apiRules() []*armnetwork.SecurityRule {
+	const allow, deny = armnetwork.SecurityRuleAccessAllow, armnetwork.SecurityRuleAccessDeny
+	c := b.Cluster
+	switch {
+	case len(c.Network.APISources) > 0:
+		// The default rules let in every peered network, so the ranges need a denial behind them.
+		sources := slices.Concat(c.Network.APISources, c.Network.Machine)
+		return []*armnetwork.SecurityRule{
+			inboundRule("apiserver_in", 101, allow, "6443", disjoint(sources)...),
+			inboundRule("apiserver_probe_in", 102, allow, "6443", new("AzureLoadBalancer")),
+			inboundRule("apiserver_deny", 103, deny, "6443", new("*")),
+		}
+	case c.PublicAPI:
+		return []*armnetwork.SecurityRule{inboundRule("apiserver_in", 101, allow, "6443", new("*"))}
+	}
+	return []*armnetwork.SecurityRule{inboundRule("apiserver_in", 101, allow, "6443", new("VirtualNetwork"))}
+}
+
+func (b *Blueprint) addSSHRule(nic resource.ID) resource.ID {
+	return b.add(securityRules.New(b.NSGID.Child(resource.SecurityRule, SSHRule), resource.StageBootstrap, func(resolve resource.Resolve) armnetwork.SecurityRule {
+		rule := inboundRule(SSHRule, 100, armnetwork.SecurityRuleAccessAllow, "22", disjoint(b.Cluster.Network.SSHSources)...)
+		rule.Properties.DestinationAddressPrefix = new(resolve(resource.Ref{From: nic, Output: resource.OutputAddress}))
+		return armnetwork.SecurityRule{Properties: rule.Properties}
+	}))
+}
+
+func inboundRule(name string, priority int32, access armnetwork.SecurityRuleAccess, port string, sources ...*string) *armnetwork.SecurityRule {
+	rule := &armnetwork.SecurityRulePropertiesFormat{
+		Priority: &priority, Access: &access,
+		Direction:       new(armnetwork.SecurityRuleDirectionInbound),
+		Protocol:        new(armnetwork.SecurityRuleProtocolTCP),
+		SourcePortRange: new("*"), DestinationAddressPrefix: new("*"), DestinationPortRange: &port,
+	}
+	// Service tags are refused in the plural field.
+	if len(sources) == 1 {
+		rule.SourceAddressPrefix = sources[0]
+	} else {
+		rule.SourceAddressPrefixes = sources
+	}
+	return &armnetwork.SecurityRule{Name: &name, Properties: rule}
+}
+
+// disjoint drops each range that lies within another: Azure refuses a rule whose ranges overlap.
+func disjoint(ranges []netip.Prefix) []*string {
+	var kept []netip.Prefix
+	for _, next := range slices.SortedStableFunc(slices.Values(ranges), func(a, b netip.Prefix) int { return a.Bits() - b.Bits() }) {
+		if !slices.ContainsFunc(kept, next.Overlaps) {
+			kept = append(kept, next)
+		}
+	}
+	return prefixTexts(kept)
+}

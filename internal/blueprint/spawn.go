@@ -1,0 +1,43 @@
+package blueprint
+
+import (
+	"maps"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/storage/armstorage"
+
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// Spawn describes, under made-up names, what the running cluster makes for itself, so that policy can judge that too.
+// Each one's Field says what it is.
+func (b *Blueprint) Spawn() []resource.Resource {
+	c := b.Cluster
+	plain := b.Owner.Tags()
+	delete(plain, resource.TagUUID)
+	maps.Copy(plain, c.ClusterTags)
+	tags := pointers(plain)
+
+	registry := storageAccounts.Fixed(b.Group.Child(resource.StorageAccount, "imageregistry"+b.Owner.UUID[:8]), resource.StageIngress, armstorage.AccountCreateParameters{
+		Location: &c.Region, Tags: tags, Kind: new(armstorage.KindStorageV2), SKU: &armstorage.SKU{Name: new(armstorage.SKUNameStandardLRS)},
+		Properties: &armstorage.AccountPropertiesCreateParameters{
+			AllowBlobPublicAccess: new(false), EnableHTTPSTrafficOnly: new(true), MinimumTLSVersion: new(armstorage.MinimumTLSVersionTLS12),
+			// The registry does without a key only under workload identity.
+			AllowSharedKeyAccess: new(!c.ManualCredentials),
+		},
+	})
+	registry.Field = "the image registry's storage account"
+
+	volume := resource.Kind[armcompute.Disk]{Type: resource.Disk}.Fixed(b.Group.Child(resource.Disk, "pvc-"+b.Owner.UUID), resource.StageIngress, armcompute.Disk{
+		Location: &c.Region, Tags: tags, SKU: &armcompute.DiskSKU{Name: new(armcompute.DiskStorageAccountTypesPremiumLRS)},
+		Properties: &armcompute.DiskProperties{DiskSizeGB: new(int32(10)), CreationData: &armcompute.CreationData{CreateOption: new(armcompute.DiskCreateOptionEmpty)}},
+	})
+	volume.Field = "a volume's disk"
+
+	if !c.PublicIngress {
+		return []resource.Resource{registry, volume}
+	}
+	router := publicIPs.Fixed(b.Group.Child(resource.PublicIP, c.InfraID+"-router"), resource.StageIngress, publicIP(c.Region, "", tags))
+	router.Field = "the router's public address"
+	return []resource.Resource{registry, volume, router}
+}

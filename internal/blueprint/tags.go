@@ -1,0 +1,84 @@
+package blueprint
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+const (
+	maxDNSTags        = 15
+	maxStorageTagName = 128
+)
+
+var dnsTagName = regexp.MustCompile(`^[^0-9 ()[:^ascii:]][^ ()[:^ascii:]]*$`)
+
+// tags is the user's tags and the owner's marks for a resource of type t, with any more of upi's own.
+func (b *Blueprint) tags(t *resource.Type, more map[string]string) map[string]*string {
+	tags := b.Owner.Tags()
+	if t == resource.Group {
+		tags = b.Owner.GroupTags()
+	}
+	maps.Copy(tags, more)
+	var left []string
+	for _, key := range slices.Sorted(maps.Keys(b.Cluster.Tags)) {
+		if takesTag(t, key, len(tags)) {
+			tags[key] = b.Cluster.Tags[key]
+		} else {
+			left = append(left, key)
+		}
+	}
+	if len(left) > 0 {
+		b.report(problem.Warning(b.Cluster.Place("tags"),
+			fmt.Sprintf("the %s cannot carry these tags: %s", t.Label, strings.Join(left, ", ")),
+			"DNS takes 15 tags, with no space, parenthesis or leading digit in a name, and storage takes names of 128 characters; rename or drop tags if policy needs these"))
+	}
+	return pointers(tags)
+}
+
+func takesTag(t *resource.Type, key string, present int) bool {
+	switch t {
+	case resource.PrivateZone, resource.ZoneLink:
+		return present < maxDNSTags && dnsTagName.MatchString(key)
+	case resource.StorageAccount:
+		return len(key) <= maxStorageTagName
+	}
+	return true
+}
+
+// stateTags lets any later run, from any directory, see how far the cluster got and how public it is.
+func (b *Blueprint) stateTags() map[string]string {
+	tags := map[string]string{resource.TagPublish: string(b.Cluster.Publish)}
+	if b.Facts.Bootstrapped {
+		tags[resource.TagBootstrap] = "done"
+	}
+	return tags
+}
+
+// UsesTags names each borrowed resource that is given something of ours, for a destroy with no directory.
+func (b *Blueprint) UsesTags() map[string]string {
+	tags := map[string]string{}
+	note := func(purpose string, id resource.ID, borrowed bool) {
+		if borrowed && id != "" {
+			tags[resource.TagUses+purpose] = string(id)
+		}
+	}
+	note("vnet", b.VNetID, b.borrowsVNet())
+	note("public-zone", b.PublicZone, true)
+	note("private-zone", b.PrivateZone, b.Cluster.Existing.PrivateDNSZone != "")
+	note("storage", b.Account, b.Cluster.Existing.StorageAccount != "")
+	return tags
+}
+
+func pointers(values map[string]string) map[string]*string {
+	out := make(map[string]*string, len(values))
+	for key, value := range values {
+		out[key] = &value
+	}
+	return out
+}

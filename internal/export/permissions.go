@@ -1,0 +1,103 @@
+package export
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/upi-azure/upi/internal/blueprint"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// Role is a custom role in the form that "az role definition create" takes.
+type Role struct {
+	Name             string
+	IsCustom         bool
+	Description      string
+	Actions          []string
+	NotActions       []string
+	DataActions      []string
+	NotDataActions   []string
+	AssignableScopes []resource.ID
+}
+
+// Grant is a built-in role on a scope.
+type Grant struct {
+	Role  string      `json:"role"`
+	Scope resource.ID `json:"scope"`
+}
+
+// Roles is the least that the caller needs to install and destroy the cluster, one role a scope.
+func Roles(b *blueprint.Blueprint) (roles []Role) {
+	for _, need := range b.Needs(b.Resources) {
+		scope := cmp.Or(need.Scope.Top(), need.Scope)
+		i := slices.IndexFunc(roles, func(role Role) bool { return role.AssignableScopes[0].Is(scope) })
+		if i < 0 {
+			i, roles = len(roles), append(roles, newRole(b, scope))
+		}
+		if need.Data {
+			roles[i].DataActions = append(roles[i].DataActions, need.Action)
+		} else {
+			roles[i].Actions = append(roles[i].Actions, need.Action)
+		}
+	}
+	for i := range roles {
+		roles[i].Actions = slices.Compact(slices.Sorted(slices.Values(roles[i].Actions)))
+		slices.Sort(roles[i].DataActions)
+	}
+	slices.SortFunc(roles, func(a, b Role) int { return cmp.Compare(a.AssignableScopes[0], b.AssignableScopes[0]) })
+	return roles
+}
+
+func newRole(b *blueprint.Blueprint, scope resource.ID) Role {
+	on := "subscription " + scope.Name()
+	if scope.Group() != "" {
+		on = scope.Label()
+	}
+	return Role{
+		Name: fmt.Sprintf("upi %s on %s", b.Cluster.Domain(), on), IsCustom: true,
+		Description: fmt.Sprintf("Installs and destroys the OpenShift cluster %s with upi.", b.Cluster.Domain()),
+		NotActions:  []string{}, DataActions: []string{}, NotDataActions: []string{}, AssignableScopes: []resource.ID{scope},
+	}
+}
+
+// ClusterGrants is what the cluster's own credential needs for as long as the cluster lives.
+func ClusterGrants(b *blueprint.Blueprint) []Grant {
+	grants := []Grant{{"Contributor", b.Group}}
+	roles := map[*resource.Type]string{
+		resource.Identity: "Managed Identity Operator", resource.EncryptionSet: "Reader",
+		resource.Image: "Reader", resource.GalleryImage: "Reader", resource.GalleryVersion: "Reader",
+	}
+	for _, r := range b.Resources {
+		switch {
+		case r.Tenure != resource.Borrowed || r.ID.Within(b.Group):
+		case r.ID.Is(b.VNetID):
+			grants = append(grants, Grant{"Network Contributor", r.ID})
+		case roles[r.Type] != "":
+			grants = append(grants, Grant{roles[r.Type], r.ID})
+		}
+	}
+	return grants
+}
+
+// GrantCommands is what an administrator runs, with the principals' object IDs in CALLER and CLUSTER.
+func GrantCommands(b *blueprint.Blueprint, roles []Role, grants []Grant) (commands []string) {
+	assign := func(who, role string, scope resource.ID) {
+		commands = append(commands, fmt.Sprintf(`az role assignment create --assignee-object-id "$%s" --assignee-principal-type ServicePrincipal --role %s --scope %s`, who, Quote(role), Quote(string(scope))))
+	}
+	if b.Facts.GroupBorrowed {
+		commands = append(commands, fmt.Sprintf("az group show --output none %s || az group create %[1]s --location %s", inGroup(b.Group), Quote(b.Cluster.Region)))
+	}
+	for i, role := range roles {
+		commands = append(commands, fmt.Sprintf(`az role definition create --role-definition "$(upi permissions --output json | jq '.roles[%d]')"`, i))
+		assign("CALLER", role.Name, role.AssignableScopes[0])
+	}
+	for _, grant := range grants {
+		// A group that upi makes cannot carry a role beforehand.
+		if grant.Scope == b.Group && !b.Facts.GroupBorrowed {
+			grant.Scope = b.Group.Subscription()
+		}
+		assign("CLUSTER", grant.Role, grant.Scope)
+	}
+	return commands
+}

@@ -1,0 +1,152 @@
+package export
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/upi-azure/upi/internal/blueprint"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// ProxyPassword stands for the proxy's password in the exported pointer.
+const ProxyPassword = "PROXY_PASSWORD"
+
+const scriptHead = `#!/usr/bin/env bash
+# Applies the templates beside this file, stage by stage. Needs az, jq, ssh-keygen and upi.
+# Usage: apply.sh INSTALL_DIR [STAGE...]     where INSTALL_DIR is the directory of "upi prepare"
+set -euo pipefail
+install_dir=$(cd "${1:?name the install directory}" && pwd)
+shift
+cd "$(dirname "$0")"
+
+# Secrets reach az through files, never through its command line.
+umask 077
+secrets=$(mktemp -d)
+trap 'rm -rf "$secrets"' EXIT
+encode() { base64 | tr -d '\n' >"$secrets/$1"; }
+ssh-keygen -q -t rsa -b 3072 -N '' -f "$secrets/throwaway"
+mv "$secrets/throwaway.pub" "$secrets/adminPublicKey"
+`
+
+const pointerCommands = `  expiry=$(jq -rn 'now + 7200 | strftime("%%Y-%%m-%%dT%%H:%%MZ")')
+  az storage blob generate-sas %s --permissions r --https-only --expiry "$expiry" --full-uri --output tsv%s >"$secrets/url"
+  hash=$( (sha512sum || shasum -a 512) <"$install_dir/bootstrap.ign" 2>/dev/null | cut -d ' ' -f 1)
+  jq -c --rawfile url "$secrets/url" --arg hash "sha512-$hash" --arg spec "$(jq -r .ignition.version "$install_dir/bootstrap.ign")" '
+    .ignition.version = $spec | .ignition.config.replace = {source: ($url | rtrimstr("\n")), verification: {hash: $hash}}
+    | walk(if type == "string" and contains(":PROXY_PASSWORD@") then sub("PROXY_PASSWORD"; env.PROXY_PASSWORD // error("set PROXY_PASSWORD") | @uri) else . end)
+  ' bootstrap-pointer.json | encode bootstrapIgnition
+`
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// Quote makes text one word of a shell command.
+func Quote(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+func script(b *blueprint.Blueprint, deployments []deployment, sources Sources) string {
+	var out strings.Builder
+	out.WriteString(scriptHead)
+	var names []string
+	for _, s := range stages {
+		var body strings.Builder
+		for _, d := range deployments {
+			if d.stage == s.name {
+				body.WriteString(deployCommand(b, d))
+			}
+		}
+		if body.Len() > 0 {
+			names = append(names, s.name)
+			fmt.Fprintf(&out, "\nstage-%s() {\n%s%s%s}\n", s.name, commandsBefore(b, s, sources), &body, commandsAfter(b, s))
+		}
+	}
+	fmt.Fprintf(&out, "\n[ $# -gt 0 ] || set -- %s\nfor stage; do \"stage-$stage\"; done\n", strings.Join(names, " "))
+	out.WriteString("echo 'Next: upi cleanup-bootstrap, upi workers (to approve the nodes) and upi finish.'\n")
+	return out.String()
+}
+
+func deployCommand(b *blueprint.Blueprint, d deployment) string {
+	command := fmt.Sprintf("  az deployment group create --output none %s \\\n    --name %s --template-file %s --parameters @parameters.json",
+		inGroup(d.group), Quote(b.Cluster.InfraID+"-"+d.stage), Quote(d.file))
+	for _, name := range slices.Sorted(maps.Keys(d.template.Parameters)) {
+		if name != "location" {
+			command += fmt.Sprintf(" \\\n    --parameters %s=@\"$secrets/%[1]s\"", name)
+		}
+	}
+	return command + "\n"
+}
+
+func inGroup(id resource.ID) string {
+	return fmt.Sprintf("--subscription %s --resource-group %s", Quote(id.Subscription().Name()), Quote(id.Group().Name()))
+}
+
+func commandsBefore(b *blueprint.Blueprint, s stage, sources Sources) string {
+	switch {
+	case s.name == stages[0].name && !b.Facts.GroupBorrowed:
+		group, _ := b.Find(b.Group)
+		body, _ := group.Outline()
+		return fmt.Sprintf("  az group create --output none %s --location %s \\\n    --tags %s\n", inGroup(b.Group), Quote(b.Cluster.Region), pairs(body.Tags()))
+	case strings.HasSuffix(s.name, "image"):
+		source := `"${VHD_URL:?set VHD_URL to the URL of the uncompressed RHCOS disk}"`
+		if sources.VHD != "" {
+			source = Quote(sources.VHD)
+		}
+		return fmt.Sprintf("  az storage blob copy start --output none %s \\\n    --destination-container %s --destination-blob %s --source-uri %s\n"+
+			"  while status=$(az storage blob show %s --query properties.copy.status --output tsv); [ \"$status\" = pending ]; do sleep 10; done\n  [ \"$status\" = success ]\n",
+			account(b), Quote(b.VHDBlob.Parent().Name()), b.VHDBlob.Name(), source, blob(b, b.VHDBlob))
+	case strings.HasSuffix(s.name, "bootstrap"):
+		delegation := ""
+		if !b.SharedKeys() {
+			delegation = " --as-user"
+		}
+		return fmt.Sprintf("  az storage blob upload --output none %s \\\n    --file \"$install_dir/bootstrap.ign\" --overwrite --metadata %s\n", blob(b, b.IgnitionBlob), pairs(b.Owner.Metadata())) +
+			fmt.Sprintf(pointerCommands, blob(b, b.IgnitionBlob), delegation)
+	case strings.HasSuffix(s.name, "masters"):
+		return "  encode masterIgnition <\"$install_dir/master.ign\"\n"
+	case strings.HasSuffix(s.name, "workers"):
+		return "  upi wait bootstrap --dir \"$install_dir\" # only the masters can serve a worker\n  encode workerIgnition <\"$install_dir/worker.ign\"\n"
+	}
+	return ""
+}
+
+// commandsAfter adds to what a template cannot state whole: a VM's disks, and a borrowed subnet.
+func commandsAfter(b *blueprint.Blueprint, s stage) (commands string) {
+	for _, r := range b.Resources {
+		if r.Tenure != resource.Amended || !s.holds(r) {
+			continue
+		}
+		body, _ := r.Outline()
+		if r.Type == resource.Subnet {
+			commands += fmt.Sprintf("  az network vnet subnet update --output none --ids %s \\\n    --nat-gateway %s\n", Quote(string(r.ID)), Quote(body.Text("properties.natGateway.id")))
+		} else {
+			commands += fmt.Sprintf("  az tag update --output none --operation merge --resource-id %s \\\n    --tags %s\n", Quote(string(r.ID)), pairs(body.Tags()))
+		}
+	}
+	return commands
+}
+
+func account(b *blueprint.Blueprint) string {
+	mode := "key"
+	if !b.SharedKeys() {
+		mode = "login"
+	}
+	return fmt.Sprintf("--subscription %s --account-name %s --auth-mode %s", Quote(b.Account.Subscription().Name()), Quote(b.Account.Name()), mode)
+}
+
+func blob(b *blueprint.Blueprint, id resource.ID) string {
+	return fmt.Sprintf("%s --container-name %s --name %s", account(b), Quote(id.Parent().Name()), id.Name())
+}
+
+func pairs(values map[string]string) string {
+	var words []string
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		words = append(words, Quote(key+"="+values[key]))
+	}
+	return strings.Join(words, " ")
+}

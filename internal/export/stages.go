@@ -1,0 +1,136 @@
+package export
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/upi-azure/upi/internal/blueprint"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// stage is one numbered step of the export.
+type stage struct {
+	name  string
+	holds func(resource.Resource) bool
+}
+
+func in(s resource.Stage) func(resource.Resource) bool {
+	return func(r resource.Resource) bool { return r.Stage == s && !isImage(r) }
+}
+
+// An image is a step of its own, because its disk is uploaded after the storage exists.
+func isImage(r resource.Resource) bool {
+	return slices.Contains([]*resource.Type{resource.Image, resource.Gallery, resource.GalleryImage, resource.GalleryVersion}, r.Type)
+}
+
+var stages = []stage{
+	{"01-network", in(resource.StageNetwork)},
+	{"02-storage", in(resource.StageStorage)},
+	{"03-image", isImage},
+	{"04-load-balancers-and-dns", in(resource.StageBalancers)},
+	{"05-bootstrap", in(resource.StageBootstrap)},
+	{"06-masters", in(resource.StageMasters)},
+	{"07-workers", in(resource.StageWorkers)},
+}
+
+// deployment is one template and where it goes. A stage has one for each group that it touches.
+type deployment struct {
+	stage, file string
+	group       resource.ID
+	template    template
+}
+
+// Sources is what the commands need beside the blueprint.
+type Sources struct {
+	// Pointer is bootstrap's Ignition config with its proxy and CAs. The script fills in version, URL and hash.
+	Pointer []byte
+	// VHD is a URL that Azure can copy the disk from. If it is empty, the script asks for one.
+	VHD string
+}
+
+// Files is the export, by file name: the templates, their parameters and the script that applies them.
+func Files(b *blueprint.Blueprint, sources Sources) map[string][]byte {
+	deployments := deploymentsOf(b)
+	files := map[string][]byte{
+		"apply.sh":               []byte(script(b, deployments, sources)),
+		"bootstrap-pointer.json": indent(json.RawMessage(sources.Pointer)),
+		"parameters.json": indent(resource.Doc{
+			"$schema": parametersSchema, "contentVersion": contentVersion,
+			"parameters": resource.Doc{"location": resource.Doc{"value": b.Cluster.Region}},
+		}),
+	}
+	for _, d := range deployments {
+		files[d.file] = indent(d.template)
+	}
+	return files
+}
+
+func deploymentsOf(b *blueprint.Blueprint) (all []deployment) {
+	for _, s := range stages {
+		byGroup := map[string][]resource.Resource{}
+		for _, r := range b.Resources {
+			if declarable(r) && !r.OnDemand && s.holds(r) {
+				key := r.ID.Group().Key()
+				if r.ID.Within(b.Group) {
+					key = "" // first, since the others refer to it
+				}
+				byGroup[key] = append(byGroup[key], r)
+			}
+		}
+		for i, key := range slices.Sorted(maps.Keys(byGroup)) {
+			d := deployment{stage: s.name, file: s.name + ".json", group: byGroup[key][0].ID.Group(), template: parameterised(byGroup[key], b.Cluster.Region)}
+			if key != "" {
+				d.file = fmt.Sprintf("%s.%d-%s.json", s.name, i, d.group.Name())
+			}
+			all = append(all, d)
+		}
+	}
+	return all
+}
+
+func parameterised(resources []resource.Resource, region string) template {
+	parameters := map[string]parameter{"location": {"string"}}
+	t := newTemplate(resources, func(ref resource.Ref) string {
+		if !ref.WriteOnly() {
+			return readExpression(ref)
+		}
+		parameters[string(ref.Output)] = parameter{"string"}
+		if ref.Secret() {
+			parameters[string(ref.Output)] = parameter{"securestring"}
+		}
+		return expression("parameters(%s)", literal(string(ref.Output)))
+	})
+	for _, declared := range t.Resources {
+		if declared["location"] == region {
+			declared["location"] = "[parameters('location')]"
+		}
+	}
+	t.Parameters = parameters
+	return t
+}
+
+// readExpression is Ref.Read in the template language.
+func readExpression(ref resource.Ref) string {
+	path := map[*resource.Type]string{
+		resource.Identity:       "principalId",
+		resource.StorageAccount: "primaryEndpoints.blob",
+		resource.PublicIP:       "ipAddress",
+		resource.LoadBalancer:   "frontendIPConfigurations[0].properties.privateIPAddress",
+		resource.NIC:            "ipConfigurations[0].properties.privateIPAddress",
+	}[ref.From.Type()]
+	return expression("reference(%s, %s).%s", literal(string(ref.From)), literal(ref.From.Type().APIVersion), path)
+}
+
+func indent[T any](value T) []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		panic(fmt.Sprintf("%T is not JSON: %v", value, err))
+	}
+	return out.Bytes()
+}

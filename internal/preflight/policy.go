@@ -1,0 +1,103 @@
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/upi-azure/upi/internal/azure"
+	"github.com/upi-azure/upi/internal/blueprint"
+	"github.com/upi-azure/upi/internal/export"
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// checkPolicy has Azure validate all that is to be made, and what the cluster will make, as one template a group.
+func (s *subject) checkPolicy(ctx context.Context) (problem.List, error) {
+	groups := []resource.ID{s.Group}
+	for _, c := range s.todo {
+		// Policy has little to say about what takes no tags, and callers seldom may validate in others' groups.
+		if group := c.ID.Group(); c.Type.Mark == resource.MarkTags && !slices.ContainsFunc(groups, group.Is) {
+			groups = append(groups, group)
+		}
+	}
+	return each(groups, func(group resource.ID) (problem.List, error) {
+		problems, keysDenied, err := s.validate(ctx, s.Blueprint, group)
+		if !keysDenied {
+			return problems, err
+		}
+		in := s.Input
+		in.Facts.NoSharedKeys, *s.keysForbidden = true, true
+		problems, _, err = s.validate(ctx, blueprint.Build(in), group)
+		return append(problems, problem.Warning(problem.At(s.Account.Label()), "policy forbids shared keys, so upi turns them off and uses Entra ID",
+			"set storage.sharedKeys: false in upi.yaml, so that `upi permissions` and `upi export` know it too")), err
+	})
+}
+
+func (s *subject) validate(ctx context.Context, b *blueprint.Blueprint, group resource.ID) (problems problem.List, keysDenied bool, err error) {
+	resources := slices.DeleteFunc(slices.Clone(b.Resources), func(r resource.Resource) bool { return !r.ID.Within(group) || !s.makes(r.ID) })
+	var spawn []resource.Resource
+	if group == s.Group && s.makes(s.InternalLB) {
+		spawn = b.Spawn()
+	}
+	if resources = append(resources, spawn...); len(resources) == 0 {
+		return nil, false, nil
+	}
+	scope, deployment := export.Validation(group, s.Cluster.Region, s.AdminKey(), resources)
+	err = s.Azure.Validate(ctx, scope, "upi-check-"+s.Cluster.InfraID, deployment)
+	failure, ok := errors.AsType[*azure.Error](err)
+	if !ok || !azure.HasCode(err, azure.CodePolicy) {
+		return nil, false, err
+	}
+	for _, denial := range failure.All() {
+		if denial.Code != azure.CodePolicy {
+			continue
+		}
+		keysDenied = keysDenied || strings.EqualFold(denial.Target, s.Account.Name()) && b.SharedKeys() && strings.Contains(strings.ToLower(fmt.Sprint(denial.AdditionalInfo)), "sharedkey")
+		problems = append(problems, s.denied(denial, resources, spawn))
+	}
+	return problems, keysDenied, nil
+}
+
+func (s *subject) denied(denial *azure.Error, resources, spawn []resource.Resource) problem.Problem {
+	policy := fmt.Sprintf("the policy %q", strings.Join(denial.Policies(), `" and "`))
+	if len(denial.Policies()) == 0 {
+		policy = "policy (" + denial.Message + ")"
+	}
+	isTarget := func(r resource.Resource) bool {
+		return strings.EqualFold(r.ID.Name(), denial.Target) || strings.EqualFold(strings.Join(r.ID.Names(), "/"), denial.Target)
+	}
+	if i := slices.IndexFunc(spawn, isTarget); i >= 0 {
+		p := problem.New(problem.At(spawn[i].Field), "the cluster will make this for itself, and "+policy+" denies it"+testedFields(denial),
+			"the cluster applies only platform.azure.userTags and those tags of upi.yaml that fit its rules; for anything else ask for an exemption on the group, or configure that component to do without")
+		// An install ends without a registry account or a volume. Without the router's address it never does.
+		if spawn[i].Type != resource.PublicIP {
+			p.Severity = problem.SeverityWarning
+		}
+		return p
+	}
+	at, remedy := cmp.Or(denial.Target, "the cluster"), "meet it through upi.yaml (tags, names, storage) or install-config.yaml, or ask for an exemption"
+	if i := slices.IndexFunc(resources, isTarget); i >= 0 {
+		at = resources[i].ID.Label()
+		if resources[i].Type == resource.PublicIP {
+			remedy = "a cluster has no public IP only with publish: Internal and outboundType: UserDefinedRouting; otherwise " + remedy
+		}
+	}
+	return problem.New(problem.At(at), policy+" denies it"+testedFields(denial), remedy)
+}
+
+func testedFields(denial *azure.Error) string {
+	var fields []string
+	for _, extra := range denial.AdditionalInfo {
+		for _, test := range extra.Info.List("evaluationDetails.evaluatedExpressions") {
+			fields = append(fields, strings.TrimSpace(strings.Join([]string{cmp.Or(test.Text("path"), test.Text("expression")), test.Text("operator"), test.Text("targetValue")}, " ")))
+		}
+	}
+	if len(fields) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(fields, "; ") + ")"
+}

@@ -1,0 +1,177 @@
+// Package preflight asks whether an install can succeed, before anything is made. Its checks run side by
+// side, write nothing, and never count what they could not find out as a pass.
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/upi-azure/upi/internal/azure"
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/resource"
+	"github.com/upi-azure/upi/internal/survey"
+)
+
+// Options says what to check.
+type Options struct {
+	Azure *azure.Client
+	Scope survey.Scope
+	Skip  []string
+	// AdminKey gives a public key, for the VMs that Azure is asked to judge.
+	AdminKey func() string
+}
+
+// subject is what one check looks at.
+type subject struct {
+	Options
+	*survey.Survey
+	// todo is the changes that write, so that a rerun counts only what is still to be made.
+	todo []survey.Change
+	// keysForbidden is set by the policy check.
+	keysForbidden *bool
+}
+
+type check struct {
+	name string
+	// needsSizes checks wait for the slow list of VM sizes. The others run meanwhile.
+	needsSizes bool
+	run        func(*subject, context.Context) (problem.List, error)
+}
+
+const rightsCheck = "rights"
+
+var checks = []check{
+	{"borrowed", false, (*subject).checkBorrowed},
+	{"names", false, (*subject).checkNames},
+	{"network", false, (*subject).checkNetwork},
+	{"dns", false, (*subject).checkDNS},
+	{"providers", false, (*subject).checkProviders},
+	{"locks", false, (*subject).checkLocks},
+	{"policy", false, (*subject).checkPolicy},
+	{"reach", false, (*subject).checkReach},
+	{"sizes", true, (*subject).checkSizes},
+	{"images", true, (*subject).checkImages},
+	{"quota", true, (*subject).checkQuota},
+	{rightsCheck, true, (*subject).checkRights},
+}
+
+// Names lists what --skip-check takes.
+func Names() (names []string) {
+	for _, c := range checks {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+// Run checks a survey that has begun, and gives the complete one with every finding, errors first.
+func Run(ctx context.Context, begun *survey.Survey, o Options) (*survey.Survey, problem.List, error) {
+	var running sync.WaitGroup
+	var keysForbidden bool
+	found := make([]problem.List, len(checks))
+	start := func(s *survey.Survey, wanted func(check) bool) {
+		on := newSubject(s, o, &keysForbidden)
+		for i, c := range checks {
+			if wanted(c) && len(on.todo) > 0 && !slices.Contains(o.Skip, c.name) {
+				running.Go(func() { found[i] = c.findings(ctx, on) })
+			}
+		}
+	}
+	start(begun, func(c check) bool { return !c.needsSizes })
+	s, err := begun.Complete(ctx)
+	if err == nil {
+		start(s, func(c check) bool { return c.needsSizes })
+	}
+	running.Wait()
+	if err == nil && keysForbidden {
+		if s, err = s.WithoutSharedKeys(ctx); err == nil {
+			start(s, func(c check) bool { return c.name == rightsCheck })
+			running.Wait()
+		}
+	}
+	if err != nil || ctx.Err() != nil {
+		return nil, nil, orCause(ctx, err)
+	}
+	problems := slices.Concat(append([]problem.List{s.Obstacles()}, found...)...)
+	slices.SortStableFunc(problems, func(a, b problem.Problem) int { return strings.Compare(string(a.Severity), string(b.Severity)) })
+	return s, problems, nil
+}
+
+func orCause(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func newSubject(s *survey.Survey, o Options, keysForbidden *bool) *subject {
+	changes := s.Changes(o.Scope)
+	// Whoever starts a cluster is about to need all of it, workers included.
+	if slices.ContainsFunc(changes, func(c survey.Change) bool { return c.Action.Makes() && (c.Type == resource.VM || c.ID == s.InternalLB) }) {
+		changes = s.Changes(survey.Everything)
+	}
+	return &subject{o, s, slices.DeleteFunc(changes, func(c survey.Change) bool { return !c.Action.Writes() }), keysForbidden}
+}
+
+func (c check) findings(ctx context.Context, on *subject) (unique problem.List) {
+	problems, err := c.run(on, ctx)
+	if err != nil {
+		remedy := "run it again, or make sure by hand"
+		if azure.IsForbidden(err) {
+			remedy = "grant the roles that `upi permissions` prints, or make sure by hand"
+		}
+		problems = append(problems, problem.Warning(problem.At("check "+c.name), fmt.Sprintf("this could not be checked in full: %v", err), remedy))
+	}
+	for _, p := range problems {
+		if p.Check = c.name; !slices.Contains(unique, p) {
+			unique = append(unique, p)
+		}
+	}
+	return unique
+}
+
+// toMake lists the resources of one type that do not exist yet.
+func (s *subject) toMake(t *resource.Type) (found []resource.Resource) {
+	for _, c := range s.todo {
+		if c.Type == t && c.Action == survey.Create {
+			found = append(found, c.Resource)
+		}
+	}
+	return found
+}
+
+func (s *subject) makes(id resource.ID) bool {
+	return slices.ContainsFunc(s.todo, func(c survey.Change) bool { return c.ID == id && c.Action == survey.Create })
+}
+
+// each runs one question per item, side by side, and keeps the first error.
+func each[T any](items []T, ask func(T) (problem.List, error)) (problem.List, error) {
+	found, errs := make([]problem.List, len(items)), make([]error, len(items))
+	var running sync.WaitGroup
+	for i, item := range items {
+		running.Go(func() { found[i], errs[i] = ask(item) })
+	}
+	running.Wait()
+	var first error
+	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
+		first = errs[i]
+	}
+	return slices.Concat(found...), first
+}
+
+// findings gathers problems.
+type findings struct{ problem.List }
+
+func (f *findings) fail(at problem.Place, remedy, cause string, args ...any) {
+	f.List = append(f.List, problem.New(at, fmt.Sprintf(cause, args...), remedy))
+}
+
+func (f *findings) warn(at problem.Place, remedy, cause string, args ...any) {
+	f.List = append(f.List, problem.Warning(at, fmt.Sprintf(cause, args...), remedy))
+}
+
+func sameRegion(a, b string) bool {
+	return strings.EqualFold(strings.ReplaceAll(a, " ", ""), strings.ReplaceAll(b, " ", ""))
+}

@@ -1,0 +1,72 @@
+package preflight
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/resource"
+	"github.com/upi-azure/upi/internal/survey"
+)
+
+func (s *subject) checkProviders(ctx context.Context) (problem.List, error) {
+	var namespaces []string
+	for _, c := range s.todo {
+		namespace, _, _ := strings.Cut(c.Type.Name, "/")
+		// These two are registered in every subscription.
+		if c.Type != resource.Group && c.Type != resource.RoleAssignment && c.ID.Within(s.Group.Subscription()) && !slices.Contains(namespaces, namespace) {
+			namespaces = append(namespaces, namespace)
+		}
+	}
+	return each(namespaces, func(namespace string) (problem.List, error) {
+		var f findings
+		state, err := s.Azure.ProviderState(ctx, s.Group.Subscription(), namespace)
+		if err == nil && !strings.EqualFold(state, "Registered") {
+			f.fail(problem.At(namespace), "have the subscription's owner run:\naz provider register --wait --subscription "+s.Subscription+" --namespace "+namespace,
+				"the provider is not registered in this subscription (its state is %s)", state)
+		}
+		return f.List, err
+	})
+}
+
+func (s *subject) checkLocks(ctx context.Context) (problem.List, error) {
+	var scopes []resource.ID
+	for _, c := range s.todo {
+		scope := c.ID.Top()
+		switch {
+		case c.ID.Within(s.Group) && s.Have(s.Group) == nil:
+			scope = s.Group.Subscription()
+		case c.ID.Within(s.Group):
+			scope = s.Group
+		}
+		if !slices.Contains(scopes, scope) {
+			scopes = append(scopes, scope)
+		}
+	}
+	return each(scopes, func(scope resource.ID) (problem.List, error) {
+		var f findings
+		locks, err := s.Azure.Locks(ctx, scope)
+		for _, lock := range locks {
+			s.judgeLock(&f, lock)
+		}
+		return f.List, err
+	})
+}
+
+func (s *subject) judgeLock(f *findings, lock resource.Doc) {
+	scope := lock.ID().Parent()
+	covers := func(c survey.Change) bool { return c.ID.Within(scope) }
+	at, remedy := problem.At(string(scope)), "have the lock's owner lift it for the install"
+	switch {
+	case !slices.ContainsFunc(s.todo, covers):
+	case strings.EqualFold(lock.Text("properties.level"), "ReadOnly"):
+		f.fail(at, remedy, "the read-only lock %s forbids making anything there", lock.ID().Name())
+	case slices.ContainsFunc(s.todo, func(c survey.Change) bool {
+		return covers(c) && c.Stage == resource.StageBootstrap && c.Type == resource.VM
+	}):
+		f.fail(at, remedy, "the delete lock %s would keep bootstrap, and the secrets on it, from being removed", lock.ID().Name())
+	default:
+		f.warn(at, "have it lifted before `upi destroy`", "the delete lock %s would keep what upi puts there from being removed", lock.ID().Name())
+	}
+}

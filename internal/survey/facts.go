@@ -1,0 +1,113 @@
+package survey
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/upi-azure/upi/internal/azure"
+	"github.com/upi-azure/upi/internal/blueprint"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// learnFacts builds the blueprint again from what was read.
+func (s *Survey) learnFacts(ctx context.Context) (err error) {
+	in := s.Input
+	f := &in.Facts
+	group := s.Have(s.Group)
+	f.GroupBorrowed = group != nil && !s.Owner.Owns(group)
+	f.Bootstrapped = s.stateTag(resource.TagBootstrap) == "done"
+	f.NoSharedKeys = f.NoSharedKeys || s.Have(s.Account).Text("properties.allowSharedKeyAccess") == "false"
+	f.WorkerIndexes = map[string][]int{}
+	for _, vm := range s.VMs {
+		if vm.IsWorker() {
+			f.WorkerIndexes[vm.Role] = append(f.WorkerIndexes[vm.Role], vm.Index)
+		}
+	}
+	for _, subnet := range s.Subnets() {
+		gateway := resource.ID(s.Have(subnet).Text("properties.natGateway.id"))
+		if _, ours := s.Find(gateway); gateway != "" && !ours {
+			f.ServedSubnets = append(f.ServedSubnets, subnet.Key())
+		}
+	}
+	if f.RouterAddress == "" {
+		f.RouterAddress, err = s.routerAddress(ctx)
+	}
+	if err == nil && (f.NoSharedKeys || s.Cluster.Storage.NoSharedKeys) {
+		f.BlobRoleFor, err = BlobRoleFor(ctx, s.az, s.Account, s.caller)
+	}
+	s.Blueprint = blueprint.Build(in)
+	return err
+}
+
+// stateTag reads a tag that both the internal load balancer and the NSG carry, so that losing one loses nothing.
+func (s *Survey) stateTag(key string) string {
+	for _, doc := range []resource.Doc{s.Have(s.InternalLB), s.Have(s.NSGID)} {
+		if s.Owner.Owns(doc) && doc.Tag(key) != "" {
+			return doc.Tag(key)
+		}
+	}
+	return ""
+}
+
+// routerAddress is the address that finish recorded, unless the cluster has given it up since.
+func (s *Survey) routerAddress(ctx context.Context) (string, error) {
+	address := s.stateTag(resource.TagIngress)
+	if address == "" {
+		return "", nil
+	}
+	holders := s.Have(s.InternalLB).List("properties.frontendIPConfigurations")
+	if s.Cluster.PublicIngress {
+		var err error
+		if holders, err = s.az.List(ctx, s.Group, resource.PublicIP); err != nil {
+			return "", azure.Explain("list the public IPs of", s.Group, err)
+		}
+	}
+	if !slices.ContainsFunc(holders, func(holder resource.Doc) bool {
+		return holder.Text("properties.privateIPAddress") == address || holder.Text("properties.ipAddress") == address
+	}) {
+		return "", nil
+	}
+	return address, nil
+}
+
+// BlobRoleFor is the caller, if it lacks the blob data role on the account and may grant it to itself.
+func BlobRoleFor(ctx context.Context, az *azure.Client, account resource.ID, caller blueprint.Principal) (blueprint.Principal, error) {
+	rights, err := az.Rights(ctx, account)
+	if err != nil && !azure.IsForbidden(err) {
+		return blueprint.Principal{}, azure.Explain("read the caller's rights on", account, err)
+	}
+	if rights.AllowData(resource.Blob.Action("write")) || !rights.Allow(resource.RoleAssignment.Action("write")) {
+		return blueprint.Principal{}, nil
+	}
+	return caller, nil
+}
+
+// findStandIns looks for what Azure allows only one of: a principal's role on a scope, and a VNet's link to a zone.
+func (s *Survey) findStandIns(ctx context.Context) error {
+	for _, r := range s.Resources {
+		if s.Have(r.ID) != nil || s.Have(r.ID.Parent()) == nil {
+			continue
+		}
+		var field string
+		var others []resource.Doc
+		var err error
+		switch r.Type {
+		case resource.RoleAssignment:
+			if principal := r.Body(s.known).Text("properties.principalId"); principal != Unknown {
+				field = "properties.roleDefinitionId"
+				others, err = s.az.Assignments(ctx, r.ID.Parent(), principal)
+			}
+		case resource.ZoneLink:
+			field = "properties.virtualNetwork.id"
+			others, err = s.az.List(ctx, r.ID.Parent(), resource.ZoneLink)
+		}
+		if err != nil && !azure.IsForbidden(err) {
+			return azure.Explain("list what is beside", r.ID, err)
+		}
+		s.standIns[r.ID.Key()] = slices.ContainsFunc(others, func(other resource.Doc) bool {
+			return other.ID().Parent().Is(r.ID.Parent()) && strings.EqualFold(other.Text(field), r.Body(s.known).Text(field))
+		})
+	}
+	return nil
+}

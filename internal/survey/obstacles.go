@@ -1,0 +1,91 @@
+package survey
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/upi-azure/upi/internal/blueprint"
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// Obstacles is all that makes it unsafe to write, whichever checks are skipped, and the blueprint's warnings.
+func (s *Survey) Obstacles() problem.List {
+	problems := slices.Concat(s.Problems, s.changedPublish(), s.machineObstacles())
+	if namesake := s.namesake(); namesake != nil {
+		return append(problems, *namesake)
+	}
+	for _, r := range s.Resources {
+		if have := s.Have(r.ID); have != nil && !s.MayWrite(r, have) {
+			problems = append(problems, Taken(r, have))
+		}
+	}
+	return problems
+}
+
+// MayWrite reports whether an existing resource is provably the one that the blueprint means.
+func (s *Survey) MayWrite(r resource.Resource, have resource.Doc) bool {
+	switch {
+	case r.Type == resource.Disk:
+		return s.Owner.Owns(have) || slices.ContainsFunc(r.After, resource.ID(have.Text("managedBy")).Is)
+	case r.Tenure != resource.Owned, r.Type.Mark == resource.MarkParent: // the parent is judged by itself
+		return true
+	}
+	return s.Owner.Owns(have)
+}
+
+// Taken says that a name belongs to someone else.
+func Taken(r resource.Resource, have resource.Doc) problem.Problem {
+	at, other := problem.At(r.ID.Label()), resource.OwnerOf(have)
+	switch {
+	case other.InfraID != "":
+		return problem.New(at, fmt.Sprintf("it exists and belongs to the cluster %s", other.InfraID),
+			"if that is this cluster, run from its directory or its --store; if it is a leftover, remove it with `upi destroy`; otherwise choose another name")
+	case r.Type.Mark == resource.MarkMetadata && r.Type != resource.Container:
+		return problem.New(at, "the record exists and is not this cluster's", "choose another metadata.name, or delete the record if nothing uses it")
+	case r.Type == resource.PrivateZone:
+		return problem.New(at, "the zone exists and is not this cluster's", "borrow it with existing.privateDNSZone in upi.yaml, or choose another metadata.name")
+	}
+	return problem.New(at, "it exists and is not this cluster's", "choose another name with infraID or names in upi.yaml, or borrow it under existing")
+}
+
+// namesake finds another cluster with this infra ID, which explains every other clash.
+func (s *Survey) namesake() *problem.Problem {
+	for _, id := range []resource.ID{s.Group, s.NSGID, s.InternalLB} {
+		have := s.Have(id)
+		if other := resource.OwnerOf(have); strings.EqualFold(other.InfraID, s.Owner.InfraID) && !s.Owner.Owns(have) {
+			return new(problem.New(problem.At(id.Label()),
+				fmt.Sprintf("it belongs to another cluster with the infra ID %s, which was prepared in another directory", other.InfraID),
+				fmt.Sprintf("run from that directory, or share it between machines with --store; to start again, remove that cluster:\nupi destroy --infra-id %s --resource-group '%s'", other.InfraID, s.Group.Name())))
+		}
+	}
+	return nil
+}
+
+func (s *Survey) changedPublish() problem.List {
+	deployed := s.stateTag(resource.TagPublish)
+	if deployed == "" || deployed == string(s.Cluster.Publish) {
+		return nil
+	}
+	return problem.List{problem.New(s.Cluster.Place("publish"), fmt.Sprintf("the cluster was deployed as %s and cannot become %s", deployed, s.Cluster.Publish),
+		"use the directory that it was deployed from, or start again with `upi destroy`")}
+}
+
+func (s *Survey) machineObstacles() (problems problem.List) {
+	for _, m := range s.Machines {
+		i := slices.IndexFunc(s.VMs, func(vm VM) bool { return vm.Slot == m.Slot })
+		switch {
+		case i >= 0 && !s.VMs[i].ID().Is(m.VM):
+			problems = append(problems, problem.New(s.Cluster.Place("names.vm"), fmt.Sprintf("%s exists as %s, and would be made again as %s", m.Slot, s.VMs[i].Name(), m.VM.Name()),
+				"put the template back: a VM cannot be renamed"))
+		case s.Facts.Bootstrapped && m.Role == blueprint.RoleMaster && s.Have(m.VM) == nil:
+			problems = append(problems, problem.Warning(problem.At(m.VM.Label()), "it is missing, and upi never makes a master for a cluster that has bootstrapped",
+				"see \"Replacing a master\" in docs/day-two.md"))
+		}
+		if obstacle := s.verdicts[m.VM.Key()].obstacle; obstacle != nil {
+			problems = append(problems, *obstacle)
+		}
+	}
+	return problems
+}

@@ -1,0 +1,140 @@
+package survey
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/upi-azure/upi/internal/azure"
+	"github.com/upi-azure/upi/internal/blueprint"
+	"github.com/upi-azure/upi/internal/bootlog"
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// VM is a machine that upi made for the cluster.
+type VM struct {
+	resource.Doc
+	blueprint.Slot
+}
+
+// Name is the VM's name, and so its node's.
+func (vm VM) Name() string { return vm.ID().Name() }
+
+// Created is when Azure accepted the VM.
+func (vm VM) Created() time.Time {
+	created, _ := time.Parse(time.RFC3339, vm.Text("properties.timeCreated")) // the zero time is outside every window
+	return created
+}
+
+// HasSerialLog reports whether boot diagnostics are on.
+func (vm VM) HasSerialLog() bool {
+	return vm.Text("properties.diagnosticsProfile.bootDiagnostics.enabled") == "true"
+}
+
+// ListVMs reads a cluster's VMs, in the order of their roles and indexes.
+func ListVMs(ctx context.Context, az *azure.Client, group resource.ID, owner resource.Owner) ([]VM, error) {
+	all, err := az.List(ctx, group, resource.VM)
+	return ownedVMs(all, owner), azure.Explain("list the VMs of", group, err)
+}
+
+func ownedVMs(all []resource.Doc, owner resource.Owner) (vms []VM) {
+	for _, doc := range all {
+		if slot, ok := blueprint.SlotOf(doc); ok && owner.Owns(doc) {
+			vms = append(vms, VM{doc, slot})
+		}
+	}
+	slices.SortFunc(vms, func(a, b VM) int { return cmp.Or(strings.Compare(a.Role, b.Role), a.Index-b.Index) })
+	return vms
+}
+
+// Unstarted reports whether a VM provably holds nothing. A failed one may be running, so the proof is
+// a serial log in which Ignition never loads, or no log at all from a VM that Azure failed to start.
+func Unstarted(ctx context.Context, az *azure.Client, vm VM) (bool, error) {
+	if vm.Ready() || !vm.HasSerialLog() {
+		return false, nil
+	}
+	log, err := az.SerialLog(ctx, vm.ID())
+	// Azure refuses to give out the log of a VM that it never placed.
+	neverPlaced := azure.HasCode(err, "OperationNotAllowed", "NotFound") && !azure.HasCode(err, "TooManyRequests")
+	switch {
+	case azure.IsForbidden(err):
+		return false, nil
+	case err != nil && !neverPlaced:
+		return false, azure.Explain("read the serial log of", vm.ID(), err)
+	case len(log) > 0 || !vm.Failed():
+		return bootlog.NeverLoaded(log), nil
+	}
+	code, err := az.FailureCode(ctx, vm.ID())
+	return code != "" && !strings.HasPrefix(code, "OSProvisioning"), azure.Explain("read the state of", vm.ID(), err)
+}
+
+// MastersUnstarted reports whether no master can have loaded its config, so that there is no cluster to harm.
+func MastersUnstarted(ctx context.Context, az *azure.Client, vms []VM) (bool, error) {
+	for _, vm := range vms {
+		if vm.Role == blueprint.RoleMaster {
+			if unstarted, err := Unstarted(ctx, az, vm); !unstarted {
+				return false, err
+			}
+		}
+	}
+	return true, nil
+}
+
+// verdict is what to do about an existing VM. The zero value keeps it.
+type verdict struct {
+	replace  string // the reason
+	obstacle *problem.Problem
+}
+
+func (s *Survey) judgeVMs(ctx context.Context) error {
+	s.verdicts = map[string]verdict{}
+	for _, vm := range s.VMs {
+		if s.Facts.Bootstrapped && !vm.IsWorker() {
+			continue
+		}
+		v, err := s.judge(ctx, vm)
+		if err != nil {
+			return err
+		}
+		s.verdicts[vm.ID().Key()] = v
+	}
+	return nil
+}
+
+func (s *Survey) judge(ctx context.Context, vm VM) (verdict, error) {
+	digest := map[string]string{blueprint.RoleBootstrap: s.BootstrapDigest, blueprint.RoleMaster: s.MasterDigest}[vm.Role]
+	outdated := digest != "" && vm.Tag(resource.TagIgnition) != digest
+	if !outdated && !vm.Failed() && (vm.Ready() || vm.Role != blueprint.RoleBootstrap) {
+		return verdict{}, nil
+	}
+	empty, err := Unstarted(ctx, s.az, vm)
+	if outdated && !empty && err == nil && vm.Role == blueprint.RoleBootstrap {
+		empty, err = MastersUnstarted(ctx, s.az, s.VMs)
+	}
+	switch {
+	case err != nil:
+		return verdict{}, err
+	case outdated && empty:
+		return verdict{replace: "it was made for earlier Ignition files"}, nil
+	case outdated:
+		return verdict{obstacle: new(problem.New(problem.At(vm.ID().Label()), "it was made from other Ignition files than this directory's, and a master may be running",
+			"use the directory that it was deployed from (--store shares one), or start again with `upi destroy`"))}, nil
+	case empty && vm.Failed():
+		return verdict{replace: "it failed before Ignition loaded"}, nil
+	case empty:
+		return s.judgeWaitingBootstrap(ctx, vm)
+	}
+	return verdict{}, nil
+}
+
+// Bootstrap's URL is fixed in its custom data, so unlike a master it cannot recover from a refused one.
+func (s *Survey) judgeWaitingBootstrap(ctx context.Context, vm VM) (verdict, error) {
+	log, err := s.az.SerialLog(ctx, vm.ID())
+	if finding, stuck := bootlog.Diagnose(log, bootlog.Context{VM: vm.Name(), Role: bootlog.Bootstrap}); stuck && finding.Problem.Severity == problem.SeverityError {
+		return verdict{replace: "it cannot load bootstrap.ign"}, nil
+	}
+	return verdict{}, azure.Explain("read the serial log of", vm.ID(), err)
+}

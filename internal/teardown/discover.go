@@ -1,0 +1,225 @@
+// Package teardown finds what a cluster owns from the marks in Azure alone, and deletes that and nothing else.
+package teardown
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/upi-azure/upi/internal/azure"
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// Target is the cluster to look for.
+type Target struct {
+	Group resource.ID
+	// Owner may lack its UUID, which is then read from the group.
+	Owner resource.Owner
+	// Uses names borrowed resources that may hold something of the cluster's, beside those that its NSG names.
+	Uses []resource.ID
+}
+
+// machineTypes make up a machine.
+var machineTypes = []*resource.Type{resource.VM, resource.NIC, resource.Disk, resource.PublicIP}
+
+// scan gathers documents from concurrent reads.
+type scan struct {
+	az *azure.Client
+	*errgroup.Group
+	ctx context.Context
+
+	mu       sync.Mutex
+	docs     map[string]resource.Doc
+	warnings problem.List
+}
+
+func newScan(ctx context.Context, az *azure.Client) *scan {
+	return &scan{az: az, Group: &errgroup.Group{}, ctx: ctx, docs: map[string]resource.Doc{}}
+}
+
+// add reads in the background, and hands each document to then.
+func (s *scan) add(about resource.ID, read func() ([]resource.Doc, error), then func(resource.Doc)) {
+	s.Go(func() error {
+		docs, err := read()
+		s.mu.Lock()
+		for _, doc := range docs {
+			s.docs[doc.ID().Key()] = doc
+		}
+		s.mu.Unlock()
+		if then != nil {
+			for _, doc := range docs {
+				then(doc)
+			}
+		}
+		return azure.Explain("look into", about, err)
+	})
+}
+
+func (s *scan) list(scope resource.ID, t *resource.Type, then func(resource.Doc)) {
+	s.add(scope, func() ([]resource.Doc, error) { return s.az.List(s.ctx, scope, t) }, then)
+}
+
+func (s *scan) get(id resource.ID) {
+	s.add(id, func() ([]resource.Doc, error) {
+		doc, err := s.az.Get(s.ctx, id)
+		if doc == nil {
+			return nil, err
+		}
+		return []resource.Doc{doc}, err
+	}, nil)
+}
+
+// listIfAllowed is for what a caller with narrow rights could not have made, or need not see.
+func (s *scan) listIfAllowed(scope resource.ID, t *resource.Type, consequence string) {
+	s.add(scope, func() ([]resource.Doc, error) {
+		docs, err := s.az.List(s.ctx, scope, t)
+		if !azure.IsForbidden(err) {
+			return docs, err
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.warnings = append(s.warnings, problem.Warning(problem.At(string(scope)), "the caller may not list its "+t.Label+"s, so "+consequence, "grant "+t.Action("read")+" there"))
+		return nil, nil
+	}, nil)
+}
+
+// Discover lists all that the cluster owns, in its group and outside it.
+func Discover(ctx context.Context, az *azure.Client, target Target, keepData bool) (*Inventory, error) {
+	return discover(ctx, az, target, keepData, nil)
+}
+
+func discover(ctx context.Context, az *azure.Client, target Target, keepData bool, deleted map[string]bool) (*Inventory, error) {
+	s := newScan(ctx, az)
+	s.get(target.Group)
+	s.add(target.Group, func() ([]resource.Doc, error) { return az.Members(ctx, target.Group) }, nil)
+	if err := s.Wait(); err != nil {
+		return nil, err
+	}
+	if err := s.readMembers(target); err != nil {
+		return nil, err
+	}
+	owner, err := settleOwner(target, s.docs)
+	if err != nil {
+		return nil, err
+	}
+	target.Owner = owner
+	if err := s.readChildrenAndUsers(target); err != nil {
+		return nil, err
+	}
+	if err := s.confirm(deleted); err != nil {
+		return nil, err
+	}
+	return newInventory(az, target, s, keepData), nil
+}
+
+// confirm reads again each resource that a list, perhaps lagging, still shows after its delete.
+func (s *scan) confirm(deleted map[string]bool) error {
+	var doubtful []resource.ID
+	for key := range deleted {
+		if doc := s.docs[key]; doc != nil {
+			doubtful = append(doubtful, doc.ID())
+			delete(s.docs, key)
+		}
+	}
+	for _, id := range doubtful {
+		s.get(id)
+	}
+	return s.Wait()
+}
+
+// readMembers trades the list of members, which has no properties and may lag, for lists by type.
+func (s *scan) readMembers(target Target) error {
+	if s.docs[target.Group.Key()] == nil {
+		return nil
+	}
+	types := append([]*resource.Type{resource.NSG, resource.LoadBalancer}, machineTypes...)
+	for _, doc := range s.docs {
+		t, claimed := doc.ID().Type(), strings.EqualFold(resource.OwnerOf(doc).InfraID, target.Owner.InfraID) || target.Owner.Spawned(doc)
+		if t != nil && claimed && doc.ID().Top().Is(doc.ID()) && !slices.Contains(types, t) {
+			types = append(types, t)
+		}
+	}
+	for key, doc := range s.docs {
+		if slices.Contains(types, doc.ID().Top().Type()) {
+			delete(s.docs, key)
+		}
+	}
+	for _, t := range types {
+		s.list(target.Group, t, nil)
+	}
+	return s.Wait()
+}
+
+func (s *scan) readChildrenAndUsers(target Target) error {
+	holders := slices.Clone(target.Uses)
+	for _, doc := range s.docs {
+		if !target.Owner.Owns(doc) {
+			continue
+		}
+		holders = append(holders, doc.ID())
+		for key, value := range doc.Tags() {
+			if strings.HasPrefix(strings.ToLower(key), resource.TagUses) {
+				holders = append(holders, resource.ID(value))
+			}
+		}
+	}
+	if s.docs[target.Group.Key()] != nil {
+		s.listIfAllowed(target.Group, resource.RoleAssignment, "the cluster's may be left behind")
+		s.listIfAllowed(target.Group.Subscription(), resource.VM, "machines in other groups that use this cluster's image or identity go unseen")
+	}
+	seen := map[string]bool{}
+	for _, id := range holders {
+		if !seen[id.Key()] {
+			seen[id.Key()] = true
+			s.readChildren(id, target.Group)
+		}
+	}
+	return s.Wait()
+}
+
+func (s *scan) readChildren(id, group resource.ID) {
+	t := id.Type()
+	if (t == resource.VNet || t == resource.StorageAccount) && !id.Within(group) {
+		s.listIfAllowed(id, resource.RoleAssignment, "the cluster's may be left behind")
+	}
+	switch t {
+	case resource.VNet:
+		s.get(id)
+	case resource.PrivateZone:
+		s.list(id, resource.ZoneLink, nil)
+		s.add(id, func() ([]resource.Doc, error) { return s.az.Records(s.ctx, id) }, nil)
+	case resource.PublicZone:
+		s.list(id, resource.PublicRecord, nil)
+	case resource.Gallery:
+		s.list(id, resource.GalleryImage, func(definition resource.Doc) { s.list(definition.ID(), resource.GalleryVersion, nil) })
+	case resource.StorageAccount:
+		s.list(id.Child(resource.BlobService, "default"), resource.Container, func(container resource.Doc) {
+			if container.Object("properties.metadata") == nil { // the list may leave it out
+				s.get(container.ID())
+			}
+		})
+	}
+}
+
+// DiscoverMachine lists the VM whose machine tag is slot, with its NIC, disks and address.
+func DiscoverMachine(ctx context.Context, az *azure.Client, target Target, slot string) (*Inventory, error) {
+	s := newScan(ctx, az)
+	for _, t := range machineTypes {
+		s.list(target.Group, t, nil)
+	}
+	if err := s.Wait(); err != nil {
+		return nil, err
+	}
+	inv := &Inventory{az: az, target: target, docs: s.docs}
+	for _, doc := range s.docs {
+		if target.Owner.Owns(doc) && doc.Tag(resource.TagMachine) == slot {
+			inv.Items = append(inv.Items, &Item{ID: doc.ID(), doc: doc})
+		}
+	}
+	inv.relate()
+	return inv, nil
+}

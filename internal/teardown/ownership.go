@@ -1,0 +1,117 @@
+package teardown
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/resource"
+)
+
+// liveUUIDs lists the clusters in the group that go by an infra ID. What --keep-data left of an earlier one does not count.
+func liveUUIDs(infraID string, docs map[string]resource.Doc) (live, leftover []string) {
+	for _, doc := range docs {
+		switch owner := resource.OwnerOf(doc); {
+		case !strings.EqualFold(owner.InfraID, infraID):
+		case doc.Tag(resource.TagData) != "" || doc.ID().Type() == resource.Group:
+			leftover = append(leftover, strings.ToLower(owner.UUID))
+		default:
+			live = append(live, strings.ToLower(owner.UUID))
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(live))), slices.Compact(slices.Sorted(slices.Values(leftover)))
+}
+
+// settleOwner reads the UUID from Azure where there is no directory, and refuses to pick between namesakes.
+func settleOwner(target Target, docs map[string]resource.Doc) (resource.Owner, error) {
+	owner, at := target.Owner, problem.At(target.Group.Label())
+	live, leftover := liveUUIDs(owner.InfraID, docs)
+	if owner.UUID != "" {
+		if len(live) > 0 && !slices.Contains(live, strings.ToLower(owner.UUID)) {
+			return owner, problem.Refused.Err(at, fmt.Sprintf("the cluster %s in it was prepared in another directory, so it is not this one", owner.InfraID),
+				fmt.Sprintf("run from that directory or its --store; or, if you are sure, from an empty one:\nupi destroy --infra-id %s --resource-group '%s'", owner.InfraID, target.Group.Name()))
+		}
+		return owner, nil
+	}
+	if len(live) == 0 {
+		live = leftover
+	}
+	if len(live) > 1 {
+		return owner, problem.Refused.Err(at, fmt.Sprintf("it holds resources of %d clusters with the infra ID %s", len(live), owner.InfraID),
+			"run `upi destroy` from the directory or the --store of the one to remove")
+	}
+	owner.UUID = strings.Join(live, "")
+	return owner, nil
+}
+
+// claim picks out what is provably the cluster's.
+func (inv *Inventory) claim() {
+	owner := inv.target.Owner
+	// What a cluster makes for itself carries no UUID. It is ours only while upi's own resources show that the infra ID is.
+	live, _ := liveUUIDs(owner.InfraID, inv.docs)
+	trustSpawned := len(live) == 1 && strings.EqualFold(live[0], owner.UUID)
+	for _, key := range slices.Sorted(maps.Keys(inv.docs)) {
+		doc := inv.docs[key]
+		spawned := doc.ID().Within(inv.target.Group) && doc.ID().Top().Is(doc.ID()) && owner.Spawned(doc)
+		switch {
+		case owner.Owns(doc):
+			inv.Items = append(inv.Items, &Item{ID: doc.ID(), doc: doc, Data: doc.Tag(resource.TagData) != ""})
+		case spawned && trustSpawned:
+			inv.Items = append(inv.Items, &Item{ID: doc.ID(), doc: doc, Data: inv.holdsData(doc), spawned: true})
+		case spawned:
+			inv.Warnings = append(inv.Warnings, problem.Warning(problem.At(doc.ID().Label()),
+				"it is tagged with this infra ID, but nothing shows that upi made that cluster, so it stays", "delete it by hand if it is a leftover"))
+		}
+	}
+	for _, doc := range inv.docs {
+		if inv.item(doc.ID()) == nil && resource.OwnerOf(doc).InfraID == "" && (inv.isOSDiskOfOurs(doc) || inv.isControllersLoadBalancer(doc)) {
+			inv.Items = append(inv.Items, &Item{ID: doc.ID(), doc: doc, unmarked: true})
+		}
+	}
+	inv.claimSubnetAttachments()
+}
+
+// holdsData tells volumes, snapshots and the registry's storage from the rest of what a cluster makes.
+func (inv *Inventory) holdsData(doc resource.Doc) bool {
+	switch doc.ID().Type() {
+	case resource.StorageAccount, resource.Snapshot:
+		return true
+	case resource.Disk:
+		return doc.Text("properties.osType") == "" && !inv.isOSDisk(doc)
+	}
+	return false
+}
+
+func (inv *Inventory) isOSDisk(disk resource.Doc) bool {
+	osDisk := inv.docs[resource.ID(disk.Text("managedBy")).Key()].Object("properties.storageProfile.osDisk")
+	return strings.EqualFold(osDisk.Text("name"), disk.ID().Name()) && strings.EqualFold(osDisk.Text("createOption"), "FromImage")
+}
+
+func (inv *Inventory) isOSDiskOfOurs(doc resource.Doc) bool {
+	return doc.ID().Type() == resource.Disk && inv.item(resource.ID(doc.Text("managedBy"))) != nil && inv.isOSDisk(doc)
+}
+
+// The cloud controller makes the public load balancer where upi had no need to, and tags only its addresses.
+func (inv *Inventory) isControllersLoadBalancer(doc resource.Doc) bool {
+	frontends := doc.List("properties.frontendIPConfigurations")
+	return doc.ID().Is(inv.target.Group.Child(resource.LoadBalancer, inv.target.Owner.InfraID)) && len(frontends) > 0 &&
+		!slices.ContainsFunc(frontends, func(frontend resource.Doc) bool {
+			return inv.item(resource.ID(frontend.Text("properties.publicIPAddress.id"))) == nil
+		})
+}
+
+// claimSubnetAttachments finds the borrowed subnets that carry the cluster's NAT gateway.
+func (inv *Inventory) claimSubnetAttachments() {
+	for _, vnet := range inv.docs {
+		if vnet.ID().Type() != resource.VNet || inv.item(vnet.ID()) != nil {
+			continue
+		}
+		for _, subnet := range vnet.List("properties.subnets") {
+			if inv.item(resource.ID(subnet.Text("properties.natGateway.id"))) != nil {
+				inv.Items = append(inv.Items, &Item{ID: subnet.ID(), doc: subnet, Detach: true})
+			}
+		}
+	}
+}
