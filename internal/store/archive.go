@@ -100,7 +100,7 @@ func readEntries(r *tar.Reader) (files, error) {
 	f, room := files{}, int64(maxSize)
 	for {
 		header, err := r.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return f, nil
 		}
 		if err != nil {

@@ -143,6 +143,8 @@ func (l *Lease) renew(ctx context.Context, renewed time.Time) error {
 		case failure == nil || ctx.Err() != nil:
 		case isLeaseGone(failure):
 			return l.errLost("it was broken, or another run has taken it")
+		case errors.Is(failure, context.DeadlineExceeded):
+			return l.errLost("it could not be renewed in time: the storage account did not answer")
 		default:
 			_, problems := problem.From(l.store.explain(failure))
 			return l.errLost("it could not be renewed in time: " + problems[0].Cause)

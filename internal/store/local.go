@@ -132,7 +132,7 @@ func (s *Store) namesAnotherCluster(theirs workdir.Record) bool {
 		return false
 	}
 	changed := theirs.Fingerprint.Changed(inputs.Cluster.Fingerprint())
-	return slices.Contains(changed, "metadata.name") || slices.Contains(changed, "baseDomain")
+	return slices.Contains(changed, "metadata") || slices.Contains(changed, "baseDomain")
 }
 
 // merge decides, for each file, between the store's and the directory's.

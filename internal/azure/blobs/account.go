@@ -6,7 +6,9 @@ package blobs
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -41,7 +43,7 @@ func Open(session *signin.Session, endpoint string, access Access) (*Account, er
 		return nil, problem.New(problem.At(signin.WithoutQuery(endpoint)), "is not the https URL of a storage account's blob service",
 			"give the account's primaryEndpoints.blob")
 	}
-	options := &service.ClientOptions{ClientOptions: a.clientOptions()}
+	options := &service.ClientOptions{ClientOptions: clientOptions(session, patience{a})}
 	var err error
 	if access.Key == "" {
 		a.service, err = service.NewClient(endpoint, session.Credential, options)
@@ -67,10 +69,26 @@ func accountName(endpoint string) string {
 	return name
 }
 
-func (a *Account) clientOptions() policy.ClientOptions {
-	o := a.session.ClientOptions()
-	o.PerCallPolicies = append([]policy.Policy{patience{a}}, o.PerCallPolicies...)
+// clientOptions puts these policies around the session's retries.
+func clientOptions(session *signin.Session, outer ...policy.Policy) policy.ClientOptions {
+	o := session.ClientOptions()
+	o.PerCallPolicies = slices.Concat([]policy.Policy{pinVersion{}}, outer, o.PerCallPolicies)
 	return o
+}
+
+// serviceVersion has all that is used here. The SDK asks for the newest, which a cloud that lags behind refuses.
+const serviceVersion = "2021-12-02"
+
+type pinVersion struct{}
+
+func (pinVersion) Do(req *policy.Request) (*http.Response, error) {
+	// The SDK sets this name in lower case, which Header.Set would miss.
+	for name := range req.Raw().Header {
+		if strings.EqualFold(name, "x-ms-version") {
+			req.Raw().Header[name] = []string{serviceVersion}
+		}
+	}
+	return req.Next()
 }
 
 // Container is the SDK's client, for what this package does not do itself. Pass its errors to Explain.

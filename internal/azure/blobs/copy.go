@@ -65,7 +65,7 @@ func (t *transfer) sourcePages(ctx context.Context) spans {
 	if t.source.blobType != blob.BlobTypePageBlob {
 		return whole
 	}
-	client, err := pageblob.NewClientWithNoCredential(t.source.Location, &pageblob.ClientOptions{ClientOptions: t.account.session.ClientOptions()})
+	client, err := pageblob.NewClientWithNoCredential(t.source.Location, &pageblob.ClientOptions{ClientOptions: clientOptions(t.account.session)})
 	if err != nil {
 		return whole
 	}

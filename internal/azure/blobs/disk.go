@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"runtime"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -53,6 +54,7 @@ func openDisk(ctx context.Context, s *source, bar io.Writer) (*disk, error) {
 		unpacked, err = gzip.NewReader(d.packed)
 	case xzipped:
 		unpacked, err = xz.NewReader(d.packed)
+		unpacked = &collecting{Reader: unpacked}
 	}
 	if err != nil {
 		d.close()
@@ -60,6 +62,22 @@ func openDisk(ctx context.Context, s *source, bar io.Writer) (*disk, error) {
 	}
 	d.unpacked = hashed(unpacked, d.unpackedSum, s.UncompressedSHA256)
 	return d, nil
+}
+
+// collecting frees memory as it reads. The xz decoder allocates a new dictionary, of up to 64 MiB,
+// for each block, and left to its own pace the collector lets five of them pile up.
+type collecting struct {
+	io.Reader
+	sinceLast int
+}
+
+func (c *collecting) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	if c.sinceLast += n; c.sinceLast >= 32*mib {
+		c.sinceLast = 0
+		runtime.GC()
+	}
+	return n, err
 }
 
 // hashed spares the work where there is no digest to compare with.

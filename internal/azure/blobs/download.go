@@ -31,7 +31,7 @@ func (s *source) get(ctx context.Context, byteRange string) (*http.Response, err
 	// The digest is of the file as stored, which Go would unpack if the server called it gzip-encoded.
 	req.Raw().Header.Set("Accept-Encoding", "identity")
 	// An anonymous request is otherwise served by a version of the blob service too old for open-ended ranges.
-	req.Raw().Header.Set("x-ms-version", "2020-10-02")
+	req.Raw().Header.Set("x-ms-version", serviceVersion)
 	resp, err := s.session.AnonymousPipeline().Do(req)
 	if err != nil {
 		if ctx.Err() != nil {

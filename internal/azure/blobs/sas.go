@@ -28,7 +28,7 @@ func (a *Account) ReadURL(ctx context.Context, container, name string, validFor 
 		return "", a.Explain(container+"/"+name, err)
 	}
 	signed := a.URL(container, name) + "?" + query.Encode()
-	reader, err := blob.NewClientWithNoCredential(signed, &blob.ClientOptions{ClientOptions: a.clientOptions()})
+	reader, err := blob.NewClientWithNoCredential(signed, &blob.ClientOptions{ClientOptions: clientOptions(a.session, patience{a})})
 	if err == nil {
 		_, err = reader.GetProperties(ctx, nil)
 	}
@@ -40,6 +40,7 @@ func (a *Account) ReadURL(ctx context.Context, container, name string, validFor 
 
 func (a *Account) sign(ctx context.Context, values sas.BlobSignatureValues) (sas.QueryParameters, error) {
 	if a.key != nil {
+		values.Version = serviceVersion
 		return values.SignWithSharedKey(a.key)
 	}
 	key, err := a.service.GetUserDelegationCredential(ctx, service.KeyInfo{

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 )
@@ -106,6 +107,10 @@ func (f finder) isMetadataService(ctx context.Context, host string) bool {
 
 func (f finder) identity(clientID string) (azcore.TokenCredential, error) {
 	o := &azidentity.ManagedIdentityCredentialOptions{ClientOptions: f.clientOptions()}
+	// The metadata service answers these two while it is updated. The SDK knows how long that takes.
+	o.Retry = policy.RetryOptions{TryTimeout: tokenTryTimeout, ShouldRetry: func(resp *http.Response, _ error) bool {
+		return runtime.HasStatusCode(resp, http.StatusNotFound, http.StatusGone)
+	}}
 	if clientID != "" {
 		o.ID = azidentity.ClientID(clientID)
 	}

@@ -32,6 +32,10 @@ type retryPolicy struct{ session *Session }
 func (p retryPolicy) Do(req *policy.Request) (*http.Response, error) {
 	ctx := req.Raw().Context()
 	deadline := time.Now().Add(maxRetryTime)
+	// Azure's last answer says more than "deadline exceeded".
+	if callers, ok := ctx.Deadline(); ok && callers.Before(deadline) {
+		deadline = callers
+	}
 	for faults := 0; ; {
 		resp, err := req.Next()
 		if ctx.Err() != nil || faults >= retriesFor(resp, err) {

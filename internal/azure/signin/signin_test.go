@@ -173,6 +173,27 @@ func TestTheInstallersFileIsTheLastResort(t *testing.T) {
 	}
 }
 
+func TestTheAzureCLIIsAskedForTheSubscriptionsTenant(t *testing.T) {
+	if _, err := os.Stat("/bin/sh"); err != nil {
+		t.Skip("the stand-in for az is a shell script")
+	}
+	bin := t.TempDir()
+	t.Setenv("PATH", bin)
+	e := newEntra(t, "AZURE_TOKEN_CREDENTIALS=dev")
+	_, err := e.open("")
+	wantProblem(t, err, problem.Failed, "found no credential", "cli: ", "powershell: ")
+
+	script := fmt.Sprintf(`#!/bin/sh
+case "$*" in *"--subscription %s"*) echo '{"accessToken":%q,"expires_on":4102444800}' ;; *) exit 1 ;; esac
+`, subscription, jwt(map[string]any{"upn": "admin@example.com", "scp": "user_impersonation"}))
+	if err := os.WriteFile(filepath.Join(bin, "az"), []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if s := e.mustOpen(""); s.Principal.Source != "cli" || s.Principal.Type() != "User" {
+		t.Errorf("signed in as %s", s)
+	}
+}
+
 func TestSubscriptionOrder(t *testing.T) {
 	id := func(digit string) string { return strings.Repeat(digit, 8) + subscription[8:] }
 	home := t.TempDir()

@@ -13,7 +13,8 @@ import (
 const (
 	renewAhead = 5 * time.Minute
 	// Without a deadline MSAL gives up after 30 s, retries included, and the Azure CLI is ended after 10 s.
-	tokenTimeout    = 3 * time.Minute
+	// It is shorter than the try of the request that needs the token, so that the real reason gets through.
+	tokenTimeout    = tryTimeout - 10*time.Second
 	tokenTryTimeout = 30 * time.Second
 )
 
@@ -53,7 +54,12 @@ func (c *tokenCache) GetToken(ctx context.Context, o policy.TokenRequestOptions)
 	if now := c.latest(key); now != before && o.Claims == "" {
 		return now.token, now.err
 	}
-	token, err := c.fetch(ctx, o)
+	timeout := tokenTimeout
+	if before.validFor(tokenTryTimeout) {
+		// The old token will do, so callers are not held up for long.
+		timeout = tokenTryTimeout
+	}
+	token, err := c.fetch(ctx, o, timeout)
 	if ctx.Err() != nil {
 		return azcore.AccessToken{}, context.Cause(ctx)
 	}
@@ -72,8 +78,8 @@ func (c *tokenCache) latest(key string) *fetched {
 	return c.byScope[key]
 }
 
-func (c *tokenCache) fetch(ctx context.Context, o policy.TokenRequestOptions) (azcore.AccessToken, error) {
-	ctx, cancel := context.WithTimeout(ctx, tokenTimeout)
+func (c *tokenCache) fetch(ctx context.Context, o policy.TokenRequestOptions, timeout time.Duration) (azcore.AccessToken, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	token, err := c.credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: o.Scopes, Claims: o.Claims})
 	if err != nil {
