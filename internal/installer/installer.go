@@ -120,7 +120,11 @@ func explain(cmd Command, err error, log *log) error {
 	case notStarted:
 		return problem.BadInput.Err(at, fmt.Sprintf("the OpenShift installer cannot be started: %v", err),
 			"make it executable, or for this system's build, "+downloadAdvice)
-	case exited && exit.ExitCode() == exitBadInstallConfig, log.mentions(`failed to load asset "Install Config"`):
+	// The installer signs in while it loads the install config, and blames that file for a failure.
+	case log.mentions("creating Azure session"), log.mentions("AADSTS"), log.mentions("dial tcp"):
+		return problem.Failed.Err(at, "could not sign in to Azure, or reach it"+log.tail(),
+			"check the installer's credentials and this machine's way to Azure, then run upi prepare again")
+	case exited && exit.ExitCode() == exitBadInstallConfig, log.mentions(`invalid "install-config.yaml"`):
 		return problem.BadInput.Err(problem.Place{File: "install-config.yaml"}, Program+" refused it"+log.tail(),
 			"correct what the installer names, then run upi prepare again")
 	default:

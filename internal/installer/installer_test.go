@@ -113,6 +113,14 @@ func TestTheLogIsStreamedAndQuotedWithoutSecrets(t *testing.T) {
 	}
 }
 
+func TestAFailedSignInIsNotBlamedOnTheInstallConfig(t *testing.T) {
+	i := playing("", `level=error msg=failed to load asset "Install Config": AADSTS7000222: the client secret has expired`, exitCode(3))
+	err := i.Create(t.Context(), Manifests, "dir", ownFile, event.Task{})
+	if class, _ := problem.From(err); class != problem.Failed || !strings.Contains(err.Error(), "could not sign in") {
+		t.Errorf("class %d: %v", class, err)
+	}
+}
+
 func TestAProcessCannotPrompt(t *testing.T) {
 	i := script(t, `read answer || echo "no input for $* with $AZURE_AUTH_LOCATION" >&2; exit 1`)
 	err := i.Create(t.Context(), Manifests, "a dir", ownFile, event.Task{})
