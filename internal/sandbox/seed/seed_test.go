@@ -209,6 +209,7 @@ func TestDirectoriesShareAVNet(t *testing.T) {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	clean := newCloud(t)
 	create(t, clean, private, "")
+	get(t, clean, spoke)
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(private)
 	if err != nil {
 		t.Fatal(err)
