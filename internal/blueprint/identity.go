@@ -56,8 +56,8 @@ func (b *Blueprint) addIdentity() {
 	}
 }
 
-// poolIdentities is the identities that the machines of a pool carry.
-func (b *Blueprint) poolIdentities(pool config.Pool) (ids []resource.ID) {
+// IdentitiesOf is the identities that the machines of a pool carry.
+func (b *Blueprint) IdentitiesOf(pool config.Pool) (ids []resource.ID) {
 	if usesClusterIdentity(pool) {
 		return []resource.ID{b.Identity}
 	}

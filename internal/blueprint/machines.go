@@ -119,7 +119,7 @@ func (b *Blueprint) addWorkers() {
 	c := b.Cluster
 	for _, pool := range c.Compute {
 		b.addImage(pool) // MachineSets need it too, now or later
-		b.poolIdentities(pool)
+		b.IdentitiesOf(pool)
 	}
 	if c.MachineSets {
 		return

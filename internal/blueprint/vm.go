@@ -85,7 +85,7 @@ func osProfile(name, customData, publicKey string) *armcompute.OSProfile {
 
 func (b *Blueprint) vmIdentity(pool config.Pool) *armcompute.VirtualMachineIdentity {
 	assigned := map[string]*armcompute.UserAssignedIdentitiesValue{}
-	for _, id := range b.poolIdentities(pool) {
+	for _, id := range b.IdentitiesOf(pool) {
 		assigned[string(id)] = &armcompute.UserAssignedIdentitiesValue{}
 	}
 	if len(assigned) == 0 {

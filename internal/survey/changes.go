@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/upi-azure/upi/internal/resource"
@@ -85,6 +86,14 @@ func Network(c Change) bool {
 	return c.Stage == resource.StageNetwork || c.Stage == resource.StageBalancers
 }
 
+// Workers is the workers, and the image that they may be the first to need.
+func Workers(c Change) bool {
+	return c.Stage == resource.StageWorkers || c.Stage == resource.StageStorage
+}
+
+// Ingress is the *.apps records.
+func Ingress(c Change) bool { return c.Stage == resource.StageIngress }
+
 // Changes lists what is in scope, each after its needs.
 func (s *Survey) Changes(scope Scope) (changes []Change) {
 	demanded := map[string]bool{}
@@ -123,4 +132,12 @@ func (s *Survey) change(r resource.Resource) Change {
 // A new master's Ignition file is long out of date, and it would not be a member of etcd.
 func (s *Survey) revivesMaster(c Change) bool {
 	return s.Facts.Bootstrapped && c.Stage == resource.StageMasters && c.Action.Makes()
+}
+
+// Replacing is the survey with one VM condemned for a reason that only the cluster could tell.
+func (s *Survey) Replacing(vm resource.ID, reason string) *Survey {
+	next := *s
+	next.verdicts = maps.Clone(s.verdicts)
+	next.verdicts[vm.Key()] = verdict{replace: reason}
+	return &next
 }

@@ -17,7 +17,7 @@ func (s *Survey) Obstacles() problem.List {
 		return append(problems, *namesake)
 	}
 	for _, r := range s.Resources {
-		if have := s.Have(r.ID); have != nil && !s.MayWrite(r, have) {
+		if have := s.Have(r.ID); have != nil && !MayWrite(s.Owner, r, have) {
 			problems = append(problems, Taken(r, have))
 		}
 	}
@@ -25,14 +25,14 @@ func (s *Survey) Obstacles() problem.List {
 }
 
 // MayWrite reports whether an existing resource is provably the one that the blueprint means.
-func (s *Survey) MayWrite(r resource.Resource, have resource.Doc) bool {
+func MayWrite(owner resource.Owner, r resource.Resource, have resource.Doc) bool {
 	switch {
 	case r.Type == resource.Disk:
-		return s.Owner.Owns(have) || slices.ContainsFunc(r.After, resource.ID(have.Text("managedBy")).Is)
+		return owner.Owns(have) || slices.ContainsFunc(r.After, resource.ID(have.Text("managedBy")).Is)
 	case r.Tenure != resource.Owned, r.Type.Mark == resource.MarkParent: // the parent is judged by itself
 		return true
 	}
-	return s.Owner.Owns(have)
+	return owner.Owns(have)
 }
 
 // Taken says that a name belongs to someone else.
@@ -57,7 +57,7 @@ func (s *Survey) namesake() *problem.Problem {
 		if other := resource.OwnerOf(have); strings.EqualFold(other.InfraID, s.Owner.InfraID) && !s.Owner.Owns(have) {
 			return new(problem.New(problem.At(id.Label()),
 				fmt.Sprintf("it belongs to another cluster with the infra ID %s, which was prepared in another directory", other.InfraID),
-				fmt.Sprintf("run from that directory, or share it between machines with --store; to start again, remove that cluster:\nupi destroy --infra-id %s --resource-group '%s'", other.InfraID, s.Group.Name())))
+				fmt.Sprintf("run from that directory, or share it between machines with --store; to start again, remove that cluster, from an empty directory:\nupi destroy --infra-id %s --resource-group '%s'", other.InfraID, s.Group.Name())))
 		}
 	}
 	return nil

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/upi-azure/upi/internal/install"
+	"github.com/upi-azure/upi/internal/problem"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	cmd := command("check", "Find out whether the install can succeed",
+		"Validates the configs, then asks Azure about quota, sizes, rights, policy, networks and names.\nIt reports everything at once and writes nothing.")
+	a.draftFlags(cmd)
+	a.skipFlag(cmd)
+	offline := cmd.Flags().Bool("offline", false, "validate only the configs")
+	cmd.RunE = reporting(a, func(ctx context.Context, r *install.Run) (report[install.CheckReport], error) {
+		result, class := r.Check(ctx, *offline)
+		if result.Problems.HasErrors() {
+			result.Next = ""
+		} else {
+			class, result.Next = 0, a.here(result.Next)
+		}
+		return report[install.CheckReport]{result, a.printCheck, result.Problems, class}, nil
+	})
+	return cmd
+}
+
+func (a *app) printCheck(r install.CheckReport) {
+	if c := r.Cluster; c != nil {
+		network := "a new VNet"
+		if c.ExistingVNet {
+			network = "an existing VNet"
+		}
+		a.ui.Printf("%s in %s: publish %s, %s, %s, %s\n\n", a.ui.Bold(c.Name), c.Region, c.Publish, count(c.Masters, "master"), count(c.Workers, "worker"), network)
+	}
+	a.printProblems(r.Problems)
+	errors := 0
+	for _, p := range r.Problems {
+		if p.Severity == problem.SeverityError {
+			errors++
+		}
+	}
+	tally := count(errors, "error") + ", " + count(len(r.Problems)-errors, "warning") + "."
+	if errors > 0 {
+		a.ui.Printf("%s\n", a.ui.Red(tally))
+		return
+	}
+	a.ui.Printf("%s\nNext: %s\n", a.ui.Green(tally), r.Next)
+}
+
+func (a *app) printProblems(problems problem.List) {
+	for _, p := range problems {
+		a.ui.Printf("%s\n\n", strings.TrimSuffix(a.ui.Problem(p), "\n"))
+	}
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

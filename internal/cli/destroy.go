@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/upi-azure/upi/internal/install"
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/teardown"
+)
+
+func (a *app) destroyCommand() *cobra.Command {
+	cmd := command("destroy", "Remove this cluster and nothing else",
+		"Lists what is provably the cluster's, what it made for itself included, and asks before deleting.\nWith --infra-id and --resource-group it needs no directory.")
+	a.nameFlags(cmd)
+	cmd.Flags().StringVar(&a.options.Cloud, "cloud", "", "the cloud's `name`, such as AzureUSGovernmentCloud, where there is no directory")
+	yes := cmd.Flags().Bool("yes", false, "delete without asking")
+	dryRun := cmd.Flags().Bool("dry-run", false, "only list")
+	keepData := cmd.Flags().Bool("keep-data", false, "spare volumes, snapshots and the registry's storage")
+
+	list := reporting(a, func(ctx context.Context, r *install.Run) (report[install.Doomed], error) {
+		doomed, err := r.FindDoomed(ctx, *keepData)
+		return report[install.Doomed]{value: doomed, problems: doomed.Problems, print: func(d install.Doomed) {
+			listDoomed(d, func(format string, args ...any) { a.ui.Printf(format+"\n", args...) })
+			a.printProblems(d.Problems)
+		}}, err
+	})
+	destroy := a.changing(func(ctx context.Context, r *install.Run) (install.Outcome, error) {
+		doomed, err := r.FindDoomed(ctx, *keepData)
+		if err != nil {
+			return install.Outcome{}, err
+		}
+		listDoomed(doomed, r.Events.Notef)
+		r.Events.Warn(doomed.Problems...)
+		if doomed.Deletes() > 0 && !*yes {
+			if err := a.confirm(ctx, doomed); err != nil {
+				return install.Outcome{}, err
+			}
+		}
+		return r.Destroy(ctx, doomed)
+	})
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *dryRun {
+			return list(cmd, args)
+		}
+		return destroy(cmd, args)
+	}
+	return cmd
+}
+
+func listDoomed(d install.Doomed, line func(format string, args ...any)) {
+	if len(d.Items) == 0 {
+		line("Nothing of %s was found.", d.InfraID)
+	}
+	section := func(title string, holds func(*teardown.Item) bool) {
+		for _, item := range d.Items {
+			if !holds(item) {
+				continue
+			}
+			if title != "" {
+				line("%s", title)
+				title = ""
+			}
+			line("  %s%s", item.ID.Label(), remark(d, item))
+		}
+	}
+	section(fmt.Sprintf("To delete, of %s in %s:", d.InfraID, d.Group.Name()), func(item *teardown.Item) bool { return item.Kept == "" && !item.Data })
+	section("Data to delete (--keep-data spares it):", func(item *teardown.Item) bool { return item.Kept == "" && item.Data })
+	section("To keep:", func(item *teardown.Item) bool { return item.Kept != "" })
+}
+
+func remark(d install.Doomed, item *teardown.Item) string {
+	switch {
+	case item.Kept != "":
+		return ": " + item.Kept
+	case item.Detach:
+		return ": only its NAT gateway is taken off"
+	case !item.ID.Within(d.Group):
+		return " (in " + item.ID.Group().Name() + ")"
+	}
+	return ""
+}
+
+func (a *app) confirm(ctx context.Context, d install.Doomed) error {
+	if !a.Interactive {
+		return problem.BadInput.Err(problem.At("--yes"), "there is no terminal to ask on, so nothing was deleted", "pass --yes to delete what is listed, or --dry-run only to list it")
+	}
+	a.ui.Errf("Type %s to delete these %d resources: ", d.InfraID, d.Deletes())
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.In).ReadString('\n') // the end of input is a no
+		answer <- strings.TrimSpace(line)
+	}()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case typed := <-answer:
+		if typed != d.InfraID {
+			return problem.Refused.Err(problem.At(d.InfraID), "that is not the cluster's infra ID, so nothing was deleted", "type it exactly, or pass --yes")
+		}
+		return nil
+	}
+}

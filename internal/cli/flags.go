@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/upi-azure/upi/internal/install"
+)
+
+// oneOf is a flag with a fixed set of values.
+type oneOf struct {
+	value   *string
+	allowed []string
+}
+
+func choice(value *string, allowed ...string) pflag.Value { return oneOf{value, allowed} }
+
+func (o oneOf) String() string { return *o.value }
+func (o oneOf) Type() string   { return strings.Join(o.allowed, "|") }
+
+func (o oneOf) Set(value string) error {
+	if !slices.Contains(o.allowed, value) {
+		return fmt.Errorf("it must be %s", strings.Join(o.allowed, " or "))
+	}
+	*o.value = value
+	return nil
+}
+
+// limit is a length of time above zero, or unset.
+type limit time.Duration
+
+func (l *limit) Type() string { return "duration" }
+
+func (l *limit) String() string {
+	if *l == 0 {
+		return ""
+	}
+	return time.Duration(*l).String()
+}
+
+func (l *limit) Set(value string) error {
+	d, err := time.ParseDuration(value)
+	if err != nil || d <= 0 {
+		return fmt.Errorf("it must be above zero and have a unit, such as 45m")
+	}
+	*l = limit(d)
+	return nil
+}
+
+func timeoutFlag(cmd *cobra.Command) *time.Duration {
+	d := new(time.Duration)
+	cmd.Flags().Var((*limit)(d), "timeout", "give up waiting after this long, instead of after the installer's own limits")
+	return d
+}
+
+func (a *app) privateFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.options.Overrides.Private, "private", false, "make the cluster private (publish: Internal), whatever the config says")
+}
+
+func (a *app) installerFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.options.Installer.Path, "installer", "", "the `path` of openshift-install, if it is not on PATH")
+}
+
+func (a *app) vhdFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.options.Overrides.VHD, "vhd-url", "", "build the image from this VHD (a `URL` or a file), not from the release's")
+}
+
+func (a *app) nameFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.options.Overrides.InfraID, "infra-id", "", "the cluster's infrastructure `ID`, which starts most names")
+	cmd.Flags().StringVar(&a.options.Overrides.ResourceGroup, "resource-group", "", "the `name` of the cluster's resource group")
+}
+
+func (a *app) skipFlag(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&a.options.SkipChecks, "skip-check", nil, "skip the check of this `name`: "+strings.Join(install.CheckNames(), ", "))
+}
+
+// draftFlags are for the commands that work before prepare, and so must be told what it will be told.
+func (a *app) draftFlags(cmd *cobra.Command) {
+	a.privateFlag(cmd)
+	a.nameFlags(cmd)
+	a.installerFlag(cmd)
+	a.vhdFlag(cmd)
+}

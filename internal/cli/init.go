@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/upi-azure/upi/internal/config"
+	"github.com/upi-azure/upi/internal/install"
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/scaffold"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	cmd := command("init", "Write a commented install-config.yaml and upi.yaml",
+		"On a terminal it asks for what the flags leave out, offering the subscription's own regions, zones, VNets and subnets.")
+	var answers scaffold.Answers
+	flags := cmd.Flags()
+	flags.StringVar(&answers.Name, "name", "", "the cluster's `name`")
+	flags.StringVar(&answers.Region, "region", "", "the Azure `region`, such as westeurope")
+	flags.StringVar(&answers.BaseDomain, "base-domain", "", "the DNS `domain` that the cluster's name goes under")
+	flags.StringVar(&answers.BaseDomainGroup, "base-domain-resource-group", "", "the `group` that holds that domain's public zone")
+	flags.StringVar(&answers.ResourceGroup, "resource-group", "", "the `name` of the cluster's resource group")
+	flags.StringVar(&answers.VNet, "vnet", "", "the `name` of an existing VNet")
+	flags.StringVar(&answers.NetworkGroup, "network-resource-group", "", "the `group` that holds that VNet")
+	flags.StringVar(&answers.ControlPlaneSubnet, "control-plane-subnet", "", "the masters' `subnet` in that VNet")
+	flags.StringVar(&answers.ComputeSubnet, "compute-subnet", "", "the workers' `subnet` in that VNet")
+	flags.StringSliceVar(&answers.MachineNetwork, "machine-network", nil, "the address `ranges` that cover the subnets")
+	flags.Var(choice((*string)(&answers.Outbound), string(config.OutboundLoadBalancer), string(config.OutboundUserDefined)), "outbound-type", "how nodes reach the internet")
+	flags.StringSliceVar(&answers.Zones, "zones", nil, "the availability `zones` to use, instead of all")
+	flags.BoolVar(&answers.Compact, "compact", false, "three masters that take workloads, and no workers")
+	flags.StringVar(&a.options.Cloud, "cloud", "", "the cloud's `name`, such as AzureUSGovernmentCloud")
+	a.privateFlag(cmd)
+	pullSecret := flags.String("pull-secret-file", "", "the `file` that holds your pull secret")
+	sshKey := flags.String("ssh-key-file", "", "the `file` that holds your public SSH key")
+
+	cmd.RunE = a.waiting(func(ctx context.Context, r *install.Run) (_ install.Outcome, err error) {
+		if answers.Cloud = a.options.Cloud; a.options.Overrides.Private {
+			answers.Publish = config.Internal
+		}
+		if answers.PullSecret, err = readFlagFile("--pull-secret-file", *pullSecret); err != nil {
+			return install.Outcome{}, err
+		}
+		if answers.SSHKey, err = readFlagFile("--ssh-key-file", *sshKey); err != nil {
+			return install.Outcome{}, err
+		}
+		return a.scaffold(ctx, r, answers)
+	})
+	return cmd
+}
+
+func (a *app) scaffold(ctx context.Context, r *install.Run, answers scaffold.Answers) (install.Outcome, error) {
+	if err := scaffold.CheckFree(a.options.Dir); err != nil {
+		return install.Outcome{}, err
+	}
+	if _, incomplete := scaffold.Render(answers); incomplete != nil && a.Interactive {
+		catalog, err := r.Catalog(ctx)
+		if err != nil {
+			r.Events.Notef("Azure is out of reach, so there are no lists to choose from: %v", err)
+		}
+		if answers, err = scaffold.Ask(ctx, a.In, a.Err, catalog, answers); err != nil {
+			return install.Outcome{}, err
+		}
+	}
+	out := install.Outcome{Summary: "Wrote install-config.yaml and upi.yaml.", Next: "upi check"}
+	if answers.PullSecret == "" {
+		out.Summary += " Put your pull secret into the first."
+	}
+	return out, scaffold.Write(a.options.Dir, answers)
+}
+
+func readFlagFile(flag, path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", problem.BadInput.Err(problem.At(flag), err.Error(), "name a file that can be read")
+	}
+	return config.DecodeText(data), nil
+}

@@ -1,0 +1,50 @@
+// Package cli is upi's command line: flags in, reports and an exit code out. The work is in package install.
+package cli
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/upi-azure/upi/internal/installer"
+	"github.com/upi-azure/upi/internal/problem"
+)
+
+// System is everything outside the program.
+type System struct {
+	In       io.Reader
+	Out, Err io.Writer
+	Getenv   func(string) string
+	// Interactive says that a person can answer on In.
+	Interactive bool
+	// Transport and Exec replace the network and the starting of programs.
+	Transport http.RoundTripper
+	Exec      installer.Runner
+}
+
+// Interruptible ends a context at the first SIGINT or SIGTERM. The second one kills the process.
+func Interruptible(ctx context.Context) context.Context {
+	signalled, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(signalled, stop)
+	return signalled
+}
+
+// Main runs one command and gives its exit code. Ending ctx interrupts it.
+func Main(ctx context.Context, args []string, system System) int {
+	app := &app{System: system, args: args}
+	root := app.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(system.Out)
+	root.SetErr(system.Err)
+	// Commands report their own failures, so an error here is one of usage.
+	if cmd, err := root.ExecuteContextC(ctx); err != nil {
+		if class, _ := problem.From(err); class != problem.BadInput {
+			err = problem.BadInput.Err(problem.At(cmd.CommandPath()), err.Error(), "see `"+cmd.CommandPath()+" --help`")
+		}
+		app.reportUsageError(cmd, err)
+	}
+	return app.exitCode
+}

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/upi-azure/upi/internal/install"
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/ui"
+)
+
+// report is a result that is one JSON object, or text.
+type report[T any] struct {
+	value    T
+	print    func(T)
+	problems problem.List
+	// class is the exit code.
+	class problem.Class
+}
+
+// reporting runs a command that only reads and prints one report.
+func reporting[T any](a *app, do func(context.Context, *install.Run) (report[T], error)) runE {
+	return func(cmd *cobra.Command, _ []string) error {
+		a.openUI(false)
+		defer a.ui.Close()
+		var result report[T]
+		err := install.Look(cmd.Context(), a.options, func(ctx context.Context, r *install.Run) (err error) {
+			result, err = do(ctx, r)
+			return err
+		})
+		switch {
+		case cmd.Context().Err() != nil:
+			a.failReport(problem.Interrupted.Err(problem.Place{}, "interrupted", "run it again"))
+		case err != nil:
+			a.failReport(err)
+		default:
+			return show(a, result)
+		}
+		return nil
+	}
+}
+
+func show[T any](a *app, result report[T]) error {
+	a.exitCode = int(result.class)
+	a.ui.Annotate(result.problems)
+	if a.json() {
+		return a.ui.JSON(result.value)
+	}
+	result.print(result.value)
+	return nil
+}
+
+func (a *app) failReport(err error) {
+	class, problems := problem.From(err)
+	a.exitCode = int(class)
+	a.ui.Annotate(problems)
+	for _, p := range problems {
+		a.ui.Errf("%s\n", strings.TrimSuffix(ui.Palette{}.Problem(p), "\n"))
+	}
+	if a.json() {
+		if err := a.ui.JSON(struct {
+			Problems problem.List `json:"problems"`
+		}{problems}); err != nil {
+			a.ui.Errf("%v\n", err)
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/upi-azure/upi/internal/azure/signin"
+	"github.com/upi-azure/upi/internal/install"
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/ui"
+)
+
+const defaultPoll = 2 * time.Second
+
+// app is one invocation.
+type app struct {
+	System
+	args     []string
+	options  install.Options
+	output   string
+	verbose  bool
+	ui       *ui.UI
+	exitCode int
+}
+
+// Root is the tree of commands, for generating the manual.
+func Root() *cobra.Command { return (&app{}).rootCommand() }
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "upi",
+		Short: "Install OpenShift 4 on Azure, under your subscription's rules",
+		Long: `upi installs OpenShift 4 on Azure as user-provisioned infrastructure, from install-config.yaml
+and an optional upi.yaml. Start with "upi init", "upi check" and "upi install".
+
+Every command can be run again: it goes on from wherever the cluster stands.
+Any flag but --yes and --force can be set as UPI_<FLAG>, such as UPI_DIR.`,
+		SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
+		Version:           currentVersion().String(),
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.readEnvironment(cmd) },
+	}
+	root.SetVersionTemplate("{{.Version}}\n")
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.options.Dir, "dir", ".", "the install `directory`")
+	a.output = "text"
+	flags.VarP(choice(&a.output, "text", "json"), "output", "o", "how to write the result")
+	flags.StringVar(&a.options.Store, "store", "", "keep the install directory in this blob container and prefix (a `URL`)")
+	flags.StringVar(&a.options.Auth, "auth", "", "sign in only from this `source`: "+strings.Join(signin.Sources(), ", "))
+	flags.StringVar(&a.options.Subscription, "subscription", "", "the subscription's `ID`, where neither the directory nor the sign-in gives it")
+	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log each request with Azure's correlation ID")
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Before:", a.initCommand(), a.checkCommand(), a.planCommand(), a.permissionsCommand(), a.exportCommand())
+	group("Install, in one go or stage by stage:", a.installCommand(), a.prepareCommand(), a.deployCommand(), a.waitCommand(), a.cleanupCommand(), a.workersCommand(), a.finishCommand())
+	group("After:", a.statusCommand(), a.diagnoseCommand(), a.destroyCommand())
+	root.AddCommand(a.versionCommand())
+	return root
+}
+
+// A variable left in a shell must never consent to a delete.
+var neverFromEnvironment = []string{"yes", "force", "help", "version"}
+
+func (a *app) readEnvironment(cmd *cobra.Command) error {
+	var problems problem.List
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		name := "UPI_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := a.Getenv(name); value != "" && !flag.Changed && !slices.Contains(neverFromEnvironment, flag.Name) {
+			if err := cmd.Flags().Set(flag.Name, value); err != nil {
+				problems = append(problems, problem.New(problem.At(name), err.Error(), "correct it or unset it"))
+			}
+		}
+	})
+	poll, err := time.ParseDuration(cmp.Or(a.Getenv("UPI_POLL_INTERVAL"), defaultPoll.String()))
+	if err != nil || poll <= 0 {
+		problems = append(problems, problem.New(problem.At("UPI_POLL_INTERVAL"), "it is not a length of time above zero", "write it with a unit, such as 2s or 500ms"))
+	}
+	for _, name := range a.options.SkipChecks {
+		if !slices.Contains(install.CheckNames(), name) {
+			problems = append(problems, problem.New(problem.At("--skip-check"), fmt.Sprintf("there is no check called %q", name), "choose from: "+strings.Join(install.CheckNames(), ", ")))
+		}
+	}
+	a.options.Poll, a.options.Getenv, a.options.Transport, a.options.Installer.Run = poll, a.Getenv, a.Transport, a.Exec
+	return problems.Err(problem.BadInput)
+}
+
+// The help lists commands in the order of an install.
+func init() { cobra.EnableCommandSorting = false }

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/upi-azure/upi/internal/install"
+	"github.com/upi-azure/upi/internal/kube"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	cmd := command("status", "Show where the cluster stands and what to run next", "Lists machines, nodes, operators and drift. It works when the cluster's API is out of reach.")
+	cmd.RunE = reporting(a, func(ctx context.Context, r *install.Run) (report[install.Status], error) {
+		status, err := r.Status(ctx)
+		status.Next = a.here(status.Next)
+		return report[install.Status]{value: status, print: a.printStatus}, err
+	})
+	return cmd
+}
+
+func (a *app) printStatus(s install.Status) {
+	a.ui.Printf("%s: %s\n", a.ui.Bold(cmp.Or(s.InfraID, "This cluster")), s.Stage)
+	var rows [][]string
+	for _, m := range s.Machines {
+		rows = append(rows, []string{m.Name, m.State, m.Size, cmp.Or(m.Zone, "-"), m.Address})
+	}
+	a.printTable([]string{"MACHINE", "STATE", "SIZE", "ZONE", "ADDRESS"}, rows)
+	if s.Cluster != nil {
+		a.printCluster(*s.Cluster)
+	} else if s.APIError != "" {
+		a.ui.Printf("\nThe cluster's API is out of reach, so nodes and operators are not shown: %s\n", s.APIError)
+	}
+	if len(s.Drift) > 0 {
+		a.ui.Printf("\nDrift:\n")
+		a.printChanges(s.Drift)
+	} else if len(s.Machines) > 0 && s.Stage != "deploying" {
+		a.ui.Printf("No drift.\n")
+	}
+	if len(s.Problems) > 0 {
+		a.ui.Printf("\n")
+		a.printProblems(s.Problems)
+	}
+	if s.Next != "" {
+		a.ui.Printf("Next: %s\n", s.Next)
+	}
+}
+
+func (a *app) printCluster(c kube.Status) {
+	var rows [][]string
+	for _, node := range c.Nodes {
+		rows = append(rows, []string{node.Name, strings.Join(node.Roles, ","), cmp.Or(node.Unready(), "Ready")})
+	}
+	a.printTable([]string{"NODE", "ROLES", "STATE"}, rows)
+	rows = nil
+	for _, operator := range c.Operators {
+		if !operator.Healthy() {
+			rows = append(rows, []string{operator.Name, operator.State()})
+		}
+	}
+	a.printTable([]string{"OPERATOR", "STATE"}, rows)
+	a.ui.Printf("\n%d of %s available and at rest.\n", len(c.Operators)-len(rows), count(len(c.Operators), "operator"))
+	if c.Version != nil {
+		a.ui.Printf("%s\n", strings.TrimSuffix("OpenShift "+c.Version.Version+": "+c.Version.Message, ": "))
+	}
+	if len(c.PendingCSRs) > 0 {
+		a.ui.Printf("%s pending.\n", count(len(c.PendingCSRs), "certificate request"))
+	}
+}
+
+func (a *app) printTable(header []string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range append([][]string{header}, rows...) {
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	_ = table.Flush() // a strings.Builder takes everything
+	a.ui.Printf("\n%s", text.String())
+}
+
+func (a *app) diagnoseCommand() *cobra.Command {
+	cmd := command("diagnose", "Name why the cluster is stuck", "Reads the machines' serial logs and the cluster's API, and writes them to a bundle without secrets.")
+	cmd.RunE = reporting(a, func(ctx context.Context, r *install.Run) (report[install.Diagnosis], error) {
+		diagnosis, err := r.Diagnose(ctx)
+		return report[install.Diagnosis]{value: diagnosis, print: a.printDiagnosis, problems: diagnosis.Problems}, err
+	})
+	return cmd
+}
+
+func (a *app) printDiagnosis(d install.Diagnosis) {
+	a.printProblems(d.Problems)
+	if len(d.Waiting) > 0 {
+		a.ui.Printf("Only waiting, with no fault of their own: %s\n", strings.Join(d.Waiting, ", "))
+	}
+	if len(d.Problems) == 0 {
+		a.ui.Printf("Nothing is known to be wrong.\n")
+	}
+	a.ui.Printf("Bundle, without secrets: %s\nNext: %s\n", d.Bundle, a.here("upi status"))
+}

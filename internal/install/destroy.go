@@ -1,0 +1,113 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/upi-azure/upi/internal/config"
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/resource"
+	"github.com/upi-azure/upi/internal/teardown"
+	"github.com/upi-azure/upi/internal/workdir"
+)
+
+// Doomed is what destroy found, before anything is deleted.
+type Doomed struct {
+	InfraID  string           `json:"infraID"`
+	Group    resource.ID      `json:"resourceGroup"`
+	Items    []*teardown.Item `json:"resources"`
+	Problems problem.List     `json:"problems"`
+
+	inventory *teardown.Inventory
+	keepData  bool
+}
+
+// Deletes counts the items that are not kept.
+func (d Doomed) Deletes() (n int) {
+	for _, item := range d.Items {
+		if item.Kept == "" {
+			n++
+		}
+	}
+	return n
+}
+
+// FindDoomed lists what the cluster owns. The cluster is the one that the flags name, or else the directory's.
+func (r *Run) FindDoomed(ctx context.Context, keepData bool) (Doomed, error) {
+	target, err := r.destroyTarget(ctx)
+	if err != nil {
+		return Doomed{}, err
+	}
+	inventory, err := teardown.Discover(ctx, r.az, target, keepData)
+	if err != nil {
+		return Doomed{}, err
+	}
+	return Doomed{
+		InfraID: target.Owner.InfraID, Group: target.Group, inventory: inventory, keepData: keepData,
+		Items: append([]*teardown.Item{}, inventory.Items...), Problems: append(problem.List{}, inventory.Warnings...),
+	}, nil
+}
+
+func (r *Run) destroyTarget(ctx context.Context) (target teardown.Target, err error) {
+	record, err := r.dir.Record()
+	if err != nil {
+		return target, err
+	}
+	infraID, group := r.Overrides.InfraID, r.Overrides.ResourceGroup
+	namesOurs := strings.EqualFold(cmp.Or(infraID, record.InfraID), record.InfraID) && strings.EqualFold(cmp.Or(group, record.Group), record.Group)
+	switch {
+	case namesOurs && record.UUID != "":
+		infraID, group = record.InfraID, record.Group
+	case infraID == "" || group == "":
+		return target, problem.BadInput.Err(problem.At(r.dir.Root()), "it does not say which cluster to destroy",
+			"run from the cluster's directory (--dir, --store), or name it with both --infra-id and --resource-group")
+	case strings.Contains(group, "/"):
+		return target, problem.BadInput.Err(problem.At("--resource-group"), "it takes a name, not an ID", "pass only the group's name")
+	default:
+		record = workdir.Record{}
+	}
+	if err := r.signIn(ctx, r.cloudName(), record); err != nil {
+		return target, err
+	}
+	target = teardown.Target{Group: resource.GroupID(r.subscription, group), Owner: resource.Owner{InfraID: infraID, UUID: record.UUID}}
+	// The configs still lead to what lies outside the group if someone has deleted the group by hand.
+	if cluster, _ := r.dir.Cluster(config.Overrides{}); cluster != nil && record.UUID != "" {
+		for _, id := range r.outline(&inputs{Cluster: cluster, record: record}).UsesTags() {
+			target.Uses = append(target.Uses, resource.ID(id))
+		}
+	}
+	return target, nil
+}
+
+// Destroy deletes what was found. Whatever is in the way, it removes all the rest and names what is left.
+func (r *Run) Destroy(ctx context.Context, d Doomed) (Outcome, error) {
+	if len(d.Items) == 0 {
+		return Outcome{Summary: fmt.Sprintf("Azure holds nothing of %s in %s.", d.InfraID, d.Group.Name())}, nil
+	}
+	left, err := teardown.Destroy(ctx, d.inventory, d.keepData, r.Events)
+	if ctx.Err() != nil {
+		return Outcome{}, err
+	}
+	var kept, undeleted []string
+	for _, item := range left.Items {
+		if item.Kept != "" {
+			kept = append(kept, item.ID.Label())
+			r.Events.Notef("Kept %s: %s", item.ID.Label(), item.Kept)
+		} else {
+			undeleted = append(undeleted, item.ID.Label())
+		}
+	}
+	if len(undeleted) > 0 {
+		var problems problem.List
+		if err != nil {
+			_, problems = problem.From(err)
+		}
+		return Outcome{}, append(problems, problem.New(problem.At(d.InfraID), "these are left: "+strings.Join(undeleted, ", "), "clear what is in the way, and run `upi destroy` again")).Err(problem.Failed)
+	}
+	if len(kept) > 0 {
+		return Outcome{Summary: fmt.Sprintf("Destroyed %s, but for %s.", d.InfraID, summarise(kept))}, err
+	}
+	return Outcome{Summary: "Destroyed " + d.InfraID + "."}, err
+}

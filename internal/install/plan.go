@@ -1,0 +1,88 @@
+package install
+
+import (
+	"context"
+	"slices"
+
+	"github.com/upi-azure/upi/internal/blueprint"
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/resource"
+	"github.com/upi-azure/upi/internal/survey"
+)
+
+// Plan is what deploy would do.
+type Plan struct {
+	Changes []PlannedChange `json:"changes"`
+	// LaterWorkers counts the VMs that upi workers would add.
+	LaterWorkers    int             `json:"laterWorkers"`
+	PublicAddresses []PublicAddress `json:"publicAddresses"`
+	Problems        problem.List    `json:"problems"`
+	// Draft says that prepare has not run, so the names hold placeholders.
+	Draft bool `json:"draft"`
+}
+
+// PlannedChange is one resource of a plan.
+type PlannedChange struct {
+	Action      survey.Action         `json:"action"`
+	ID          resource.ID           `json:"id"`
+	Reason      string                `json:"reason,omitempty"`
+	Differences []resource.Difference `json:"differences,omitempty"`
+}
+
+// PublicAddress is a way in or out, with its address if it has one yet.
+type PublicAddress struct {
+	blueprint.Exposure
+	Address string `json:"address,omitempty"`
+}
+
+// Writes lists the changes that are not keep or reuse.
+func (p Plan) Writes() []PlannedChange {
+	return slices.DeleteFunc(slices.Clone(p.Changes), func(c PlannedChange) bool { return !c.Action.Writes() })
+}
+
+// Plan compares the blueprint with Azure.
+func (r *Run) Plan(ctx context.Context) (Plan, error) {
+	in, err := r.loadDraft(ctx)
+	if err != nil {
+		return Plan{}, err
+	}
+	if err := in.warnings.Err(problem.BadInput); err != nil {
+		return Plan{}, err
+	}
+	s, err := r.survey(ctx, in)
+	if err != nil {
+		return Plan{}, err
+	}
+	return planOf(in, s), nil
+}
+
+func (r *Run) survey(ctx context.Context, in *inputs) (*survey.Survey, error) {
+	if err := r.signIn(ctx, in.Cloud, in.record); err != nil {
+		return nil, err
+	}
+	s, err := survey.Take(ctx, r.az, r.blueprintInput(in), r.caller())
+	if err != nil {
+		return nil, err
+	}
+	return s, s.Unreadable().Err(problem.Failed)
+}
+
+func planOf(in *inputs, s *survey.Survey) Plan {
+	p := Plan{Changes: []PlannedChange{}, PublicAddresses: []PublicAddress{}, Problems: slices.Concat(problem.List{}, in.warnings, s.Obstacles()), Draft: in.UUID == placeholderID}
+	for _, c := range s.Changes(survey.Deploy) {
+		p.Changes = append(p.Changes, PlannedChange{c.Action, c.ID, c.Reason, c.Differences})
+	}
+	for _, m := range s.Machines {
+		if m.IsWorker() && s.Have(m.VM) == nil {
+			p.LaterWorkers++
+		}
+	}
+	for _, exposure := range s.Exposures() {
+		address := s.Facts.RouterAddress
+		if exposure.ID != "" {
+			address = s.Address(exposure.ID)
+		}
+		p.PublicAddresses = append(p.PublicAddresses, PublicAddress{exposure, address})
+	}
+	return p
+}

@@ -1,0 +1,145 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/upi-azure/upi/internal/azure/signin"
+	"github.com/upi-azure/upi/internal/blueprint"
+	"github.com/upi-azure/upi/internal/bootlog"
+	"github.com/upi-azure/upi/internal/kube"
+	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/survey"
+)
+
+const (
+	// pollsBetweenLooks makes 30 s at the default interval.
+	pollsBetweenLooks = 15
+	// Workers that are stuck are stuck alike, so a few of their logs tell all.
+	workerLogsRead = 3
+)
+
+// stalled is a machine that will not come up.
+type stalled struct{ problem.Problem }
+
+func (s stalled) Unwrap() error { return s.Problem }
+
+// boot is one machine's serial log and what it shows.
+type boot struct {
+	vm      survey.VM
+	log     []byte
+	finding *bootlog.Finding
+	err     error
+}
+
+// readBoots reads the logs of the control plane and of some workers that are not up.
+func (r *Run) readBoots(ctx context.Context, vms []survey.VM, serverUpFor func(survey.VM) time.Duration) []boot {
+	var boots []boot
+	workers := 0
+	for _, vm := range vms {
+		if vm.IsWorker() && !vm.Ready() {
+			workers++
+		}
+		deleting := strings.EqualFold(vm.Text("properties.provisioningState"), "Deleting")
+		if vm.HasSerialLog() && !deleting && (!vm.IsWorker() || !vm.Ready() && workers <= workerLogsRead) {
+			boots = append(boots, boot{vm: vm})
+		}
+	}
+	var reading sync.WaitGroup
+	for i := range boots {
+		reading.Go(func() {
+			b := &boots[i]
+			about := bootlog.Context{VM: b.vm.Name(), Role: bootlog.Role(b.vm.Role), ServerUpFor: serverUpFor(b.vm)}
+			if b.vm.IsWorker() {
+				about.Role, about.ServerUpFor = bootlog.Worker, time.Since(b.vm.Created())
+			}
+			b.log, b.err = r.az.SerialLog(ctx, b.vm.ID())
+			if finding, found := bootlog.Diagnose(b.log, about); found {
+				b.finding = &finding
+			}
+		})
+	}
+	reading.Wait()
+	return boots
+}
+
+func bootstrapUp(vms []survey.VM) (survey.VM, bool) {
+	if i := slices.IndexFunc(vms, func(vm survey.VM) bool { return vm.Role == blueprint.RoleBootstrap && vm.Ready() }); i >= 0 {
+		return vms[i], true
+	}
+	return survey.VM{}, false
+}
+
+// watchBoots reads the serial logs until ctx ends or a machine is seen twice running to be stuck for good.
+// A failure to read them is not the cluster's failure, so it only tries again.
+func (r *Run) watchBoots(ctx context.Context, in *inputs, cluster *kube.Client) error {
+	group := r.outline(in).Group
+	var upSince time.Time
+	before, warned := map[string]bootlog.Cause{}, map[bootlog.Cause]bool{}
+	for signin.Sleep(ctx, pollsBetweenLooks*r.Poll) == nil {
+		vms, _ := survey.ListVMs(ctx, r.az, group, in.owner())
+		if _, up := bootstrapUp(vms); up && upSince.IsZero() {
+			upSince = time.Now()
+		}
+		now := map[string]bootlog.Cause{}
+		for _, b := range r.readBoots(ctx, vms, func(survey.VM) time.Duration { return since(upSince) }) {
+			if b.finding == nil || outgrown(ctx, b, vms, cluster) {
+				continue
+			}
+			key := b.vm.Name() + b.vm.Text("properties.vmId")
+			switch now[key] = b.finding.Cause; {
+			case before[key] != b.finding.Cause:
+			case b.finding.Problem.Severity == problem.SeverityError:
+				return stalled{b.finding.Problem}
+			case !warned[b.finding.Cause]:
+				warned[b.finding.Cause] = true
+				r.Events.Warn(b.finding.Problem)
+			}
+		}
+		before = now
+	}
+	return nil
+}
+
+// outgrown reports whether the cluster has got past an error in the log of a machine that is up.
+func outgrown(ctx context.Context, b boot, vms []survey.VM, cluster *kube.Client) bool {
+	switch {
+	case !b.vm.Ready():
+		return false
+	case b.finding.Cause == bootlog.ImagePull && b.vm.Role == blueprint.RoleBootstrap:
+		// Bootstrap serves a master from an image that it has pulled.
+		return slices.ContainsFunc(vms, func(vm survey.VM) bool { return vm.Role == blueprint.RoleMaster && vm.Ready() })
+	case cluster == nil:
+		return b.vm.Role != blueprint.RoleBootstrap || slices.ContainsFunc(vms, survey.VM.IsWorker)
+	}
+	nodes, _ := cluster.Nodes(ctx) // an API that is out of reach clears nobody
+	return slices.ContainsFunc(nodes, func(node kube.Node) bool { return node.Name == b.vm.Name() || node.Ready })
+}
+
+func since(t time.Time) time.Duration {
+	if t.IsZero() {
+		return 0
+	}
+	return time.Since(t)
+}
+
+// whileWatching runs a wait, and ends it early if the serial logs show that it is in vain.
+func (r *Run) whileWatching(ctx context.Context, in *inputs, cluster *kube.Client, wait func(context.Context) error) error {
+	if r.az == nil {
+		return wait(ctx)
+	}
+	waiting, stop := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() { stop(r.watchBoots(waiting, in, cluster)) })
+	err := wait(waiting)
+	stop(nil)
+	watching.Wait()
+	if cause, ok := errors.AsType[stalled](context.Cause(waiting)); ok && err != nil {
+		err = cause
+	}
+	return r.withDiagnosis(ctx, in, err)
+}
