@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
-	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -75,7 +75,7 @@ func (c *collecting) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	if c.sinceLast += n; c.sinceLast >= 32*mib {
 		c.sinceLast = 0
-		runtime.GC()
+		debug.FreeOSMemory()
 	}
 	return n, err
 }
