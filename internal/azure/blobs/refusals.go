@@ -102,7 +102,7 @@ func (a *Account) remedy(reply *azcore.ResponseError) string {
 	switch bloberror.Code(reply.ErrorCode) {
 	case bloberror.AuthorizationPermissionMismatch:
 		return fmt.Sprintf("give %s the role Storage Blob Data Contributor on storage account %s; "+
-			"Owner and Contributor do not include it, and it can take 10 minutes to work", a.session.Principal, a.name)
+			"Owner and Contributor do not include it, and it can take 10 minutes to work", a.session.Principal.Label(), a.name)
 	case bloberror.AuthorizationFailure:
 		return "the account's firewall keeps this machine out: allow its address or, from the account's own region, its subnet; or use a private endpoint"
 	case "KeyBasedAuthenticationNotPermitted":

@@ -28,7 +28,11 @@ func (p Principal) Type() string {
 	return "ServicePrincipal"
 }
 
-func (p Principal) String() string {
+// String says who this is, and from which source.
+func (p Principal) String() string { return p.Label() + ", from " + p.Source }
+
+// Label says who this is.
+func (p Principal) Label() string {
 	switch {
 	case p.Name == "":
 		return "an unnamed principal"

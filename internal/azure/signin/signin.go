@@ -5,7 +5,6 @@ package signin
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -80,11 +79,6 @@ func (s *Session) signIn(ctx context.Context, o Options, candidates []source) (e
 		return errNoSubscription()
 	}
 	return nil
-}
-
-// String says who is signed in, from which source and in which subscription.
-func (s *Session) String() string {
-	return fmt.Sprintf("%s, from %s, in subscription %s", s.Principal, s.Principal.Source, s.Subscription)
 }
 
 // Close drops idle connections.

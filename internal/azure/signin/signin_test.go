@@ -62,8 +62,8 @@ func onMachineWithIdentity(t *testing.T) []string {
 
 func TestOpenSaysWhoAndWhere(t *testing.T) {
 	s := newEntra(t, withSecret...).mustOpen("")
-	if want := "service principal " + client + ", from environment, in subscription " + subscription; s.String() != want {
-		t.Errorf("got %q, want %q", s, want)
+	if want := "service principal " + client + ", from environment"; s.Principal.String() != want || s.Subscription != subscription {
+		t.Errorf("got %q in %s, want %q", s.Principal, s.Subscription, want)
 	}
 	if p := s.Principal; p.ObjectID != "object" || p.Tenant != tenant || p.Type() != "ServicePrincipal" {
 		t.Errorf("principal %+v", p)
@@ -82,7 +82,7 @@ func TestFederatedSignInOutlastsItsAssertions(t *testing.T) {
 				e.faults = mathrand.New(mathrand.NewPCG(1, 1))
 				s := e.mustOpen("")
 				if s.Principal.Source != name || s.Principal.ClientID != client {
-					t.Fatalf("signed in as %s", s)
+					t.Fatalf("signed in as %s", s.Principal)
 				}
 				call := armCaller(t, s)
 				for end := time.Now().Add(90 * time.Minute); time.Now().Before(end); time.Sleep(20 * time.Second) {
@@ -104,7 +104,7 @@ func TestFederatedSignInOutlastsItsAssertions(t *testing.T) {
 func TestManagedIdentityServesWhenNothingIsAheadOfIt(t *testing.T) {
 	s := newEntra(t, onMachineWithIdentity(t)...).mustOpen("")
 	if s.Principal.Source != "managed-identity" || s.Principal.Name != "the-runners-identity" {
-		t.Errorf("signed in as %s", s)
+		t.Errorf("signed in as %s", s.Principal)
 	}
 }
 
@@ -169,7 +169,7 @@ func TestTheInstallersFileIsTheLastResort(t *testing.T) {
 	write(t, filepath.Join(home, ".azure", "osServicePrincipal.json"),
 		fmt.Sprintf(`{"subscriptionId":%q,"tenantId":%q,"clientId":%q,"clientSecret":"loses","clientCertificate":%q}`, subscription, tenant, client, bundle))
 	if s := e.mustOpen(""); s.Principal.Source != "installer-file" || s.Subscription != subscription {
-		t.Errorf("signed in as %s", s)
+		t.Errorf("signed in as %s", s.Principal)
 	}
 }
 
@@ -190,7 +190,7 @@ case "$*" in *"--subscription %s"*) echo '{"accessToken":%q,"expires_on":4102444
 		t.Fatal(err)
 	}
 	if s := e.mustOpen(""); s.Principal.Source != "cli" || s.Principal.Type() != "User" {
-		t.Errorf("signed in as %s", s)
+		t.Errorf("signed in as %s", s.Principal)
 	}
 }
 
@@ -307,7 +307,7 @@ func TestPrincipalOf(t *testing.T) {
 		"service principal id-ci":     jwt(map[string]any{"appid": client, "xms_mirid": "/subscriptions/s/userAssignedIdentities/id-ci"}),
 		"an unnamed principal":        "opaque",
 	} {
-		if got := principalOf(token, "cli").String(); got != want {
+		if got := principalOf(token, "cli").Label(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
