@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 	"unicode"
@@ -53,9 +54,9 @@ type Lease struct {
 	lost  error
 }
 
-// Lock takes the store's lease in the name of holder and loads the directory. While another run holds
-// it, Lock refuses and names that run. The context that it returns ends if the lease is lost, with a
-// cause that says so. The lease outlives ctx, so that an interrupted run can still Save; Release ends it.
+// Lock takes the store's lease for a command, such as "upi deploy", and loads the directory.
+// While another run holds it, Lock refuses and names that run. The context that it returns ends if the lease
+// is lost, with a cause that says so. The lease outlives ctx, so that an interrupted run can still Save.
 func (s *Store) Lock(ctx context.Context, holder string) (context.Context, *Lease, error) {
 	if err := s.checkPrivate(ctx); err != nil {
 		return nil, nil, err
@@ -65,8 +66,10 @@ func (s *Store) Lock(ctx context.Context, holder string) (context.Context, *Leas
 	if err != nil {
 		return nil, nil, err
 	}
+	host, _ := os.Hostname()
 	l := &Lease{store: s, client: client, saving: make(chan struct{}, 1), ended: make(chan struct{}), metadata: map[string]*string{
-		holderKey: new(url.QueryEscape(holder[:min(len(holder), 500)])),
+		// Metadata takes only ASCII.
+		holderKey: new(url.QueryEscape(fmt.Sprintf("%.200s (process %d on %s)", holder, os.Getpid(), host))),
 		sinceKey:  new(time.Now().UTC().Format(time.RFC3339)),
 	}}
 	acquired, err := l.acquire(ctx)
