@@ -24,7 +24,7 @@ var (
 	groupName      = rule(1, 90, `[\pL\pN_.()-]*[\pL\pN_()-]`, "InvalidResourceGroup")
 	vnetName       = rule(2, 64, networkNamePattern, "InvalidResourceName")
 	networkName    = rule(1, 80, networkNamePattern, "InvalidResourceName")
-	zoneName       = rule(3, 253, `[\w-]{1,63}(\.[\w-]{1,63}){1,33}`, "BadRequest")
+	zoneName       = rule(3, 253, `[\w-]{1,63}(\.[\w-]{1,63})+`, "BadRequest")
 	recordName     = rule(1, 253, `@|(\*|[\w-]{1,63})(\.[\w-]{1,63})*`, "BadRequest")
 	dnsLabel       = rule(3, 63, `[a-z][a-z0-9-]*[a-z0-9]`, "InvalidDomainNameLabel")
 	accountName    = rule(3, 24, `[a-z0-9]+`, "AccountNameInvalid")
