@@ -30,6 +30,7 @@ type cluster struct {
 
 	routerBalancer string // the ID of the load balancer that has the router's rules
 	routerAddress  string
+	denials        map[string]denial // by resource ID
 
 	bootstrapServes bool
 	controlPlaneUp  bool
@@ -55,7 +56,7 @@ func (v *vm) found(a *assets, digest [32]byte) {
 }
 
 func (g *Guests) newCluster(a *assets, digest [32]byte) *cluster {
-	c := &cluster{Guests: g, assets: a, digest: digest, csrs: csrKind(g.release), signer: pki.NewCA("kube-csr-signer", 30*certificateLife)}
+	c := &cluster{Guests: g, assets: a, digest: digest, denials: map[string]denial{}, csrs: csrKind(g.release), signer: pki.NewCA("kube-csr-signer", 30*certificateLife)}
 	c.ctx, c.halt = context.WithCancel(g.ctx)
 	c.store = kubeapi.NewStore(g.clock.Real(time.Duration(float64(podGrace)*g.stretch)), append(servedKinds(), c.csrs)...)
 	return c
@@ -116,12 +117,4 @@ func (c *cluster) deleted(v *vm) {
 			}
 		}
 	})
-}
-
-// create writes a resource as one of the cluster's own components would, subject to policy.
-func (c *cluster) create(id string, body cloud.Doc) (cloud.Doc, error) {
-	if err := c.ctx.Err(); err != nil {
-		return nil, err
-	}
-	return c.cloud.Put(id, body)
 }
