@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop, live]
+  build-tags: [interop, live, bench]
 
 formatters:
   enable: [gofmt]
@@ -82,12 +82,12 @@ linters:
           list-mode: lax
           files: ["**/internal/blueprint/**", "**/internal/export/**", "!$test"]
           deny:
-            - {pkg: github.com/upi-azure/upi/internal/azure, desc: "a description does no I/O; only preflight and install combine it with azure"}
+            - {pkg: github.com/upi-azure/upi/internal/azure, desc: "a description does no I/O; only survey, preflight and install combine it with azure"}
         blueprint-users:
           list-mode: lax
-          files: [$all, "!$test", "!**/internal/blueprint/**", "!**/internal/export/**", "!**/internal/preflight/**", "!**/internal/install/**"]
+          files: [$all, "!$test", "!**/internal/blueprint/**", "!**/internal/export/**", "!**/internal/survey/**", "!**/internal/preflight/**", "!**/internal/install/**"]
           deny:
-            - {pkg: github.com/upi-azure/upi/internal/blueprint, desc: only preflight and install combine blueprint with azure}
+            - {pkg: github.com/upi-azure/upi/internal/blueprint, desc: only survey, preflight and install combine blueprint with azure}
         ui:
           list-mode: lax
           files: [$all, "!$test", "!**/internal/cli/**", "!**/internal/ui/**"]

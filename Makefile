@@ -23,7 +23,7 @@ test:
 lint:
 	scripts/install-tools lint
 	go build ./...
-	go vet -tags interop,live ./...
+	go vet -tags interop,live,bench ./...
 	$(TOOLS) golangci-lint run
 	$(TOOLS) actionlint $(wildcard .github/workflows/*.yml examples/pipelines/github*.yml)
 
@@ -43,7 +43,7 @@ docs:
 	go run ./cmd/upi-docs markdown docs/commands.md
 
 bench:
-	go test ./test -run '^$$' -bench . -benchtime 1x
+	go test -count=1 -tags bench -v -run Figures -bench . -benchtime 1x ./test
 
 dist:
 	scripts/install-tools dist

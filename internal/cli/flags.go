@@ -64,6 +64,7 @@ func (a *app) privateFlag(cmd *cobra.Command) {
 
 func (a *app) installerFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.options.Installer.Path, "installer", "", "the `path` of openshift-install, if it is not on PATH")
+	cmd.Flags().StringVar(&a.options.Installer.StreamFile, "stream", "", "take the boot images from this stream `file`, or an old release's rhcos.json, and not from the installer")
 }
 
 func (a *app) vhdFlag(cmd *cobra.Command) {

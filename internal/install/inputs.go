@@ -15,7 +15,6 @@ import (
 	"github.com/upi-azure/upi/internal/ignition"
 	"github.com/upi-azure/upi/internal/installer"
 	"github.com/upi-azure/upi/internal/problem"
-	"github.com/upi-azure/upi/internal/resource"
 	"github.com/upi-azure/upi/internal/workdir"
 )
 
@@ -123,8 +122,6 @@ func (in *inputs) vhd() blobs.VHD {
 	}
 	return blobs.VHD{Location: in.image.VHD}
 }
-
-func (in *inputs) owner() resource.Owner { return resource.Owner{InfraID: in.InfraID, UUID: in.UUID} }
 
 func (r *Run) blueprintInput(in *inputs) blueprint.Input {
 	cloud, _ := signin.LookupCloud(in.Cloud) // the config reader has accepted the name

@@ -13,6 +13,7 @@ import (
 	"github.com/upi-azure/upi/internal/bootlog"
 	"github.com/upi-azure/upi/internal/kube"
 	"github.com/upi-azure/upi/internal/problem"
+	"github.com/upi-azure/upi/internal/resource"
 	"github.com/upi-azure/upi/internal/survey"
 )
 
@@ -77,11 +78,11 @@ func bootstrapUp(vms []survey.VM) (survey.VM, bool) {
 // watchBoots reads the serial logs until ctx ends or a machine is seen twice running to be stuck for good.
 // A failure to read them is not the cluster's failure, so it only tries again.
 func (r *Run) watchBoots(ctx context.Context, in *inputs, cluster *kube.Client) error {
-	group := r.outline(in).Group
+	outline := r.outline(in)
 	var upSince time.Time
 	before, warned := map[string]bootlog.Cause{}, map[bootlog.Cause]bool{}
 	for signin.Sleep(ctx, pollsBetweenLooks*r.Poll) == nil {
-		vms, _ := survey.ListVMs(ctx, r.az, group, in.owner())
+		vms, _ := survey.ListVMs(ctx, r.az, outline.Group, outline.Owner)
 		if _, up := bootstrapUp(vms); up && upSince.IsZero() {
 			upSince = time.Now()
 		}
@@ -93,7 +94,7 @@ func (r *Run) watchBoots(ctx context.Context, in *inputs, cluster *kube.Client) 
 			key := b.vm.Name() + b.vm.Text("properties.vmId")
 			switch now[key] = b.finding.Cause; {
 			case before[key] != b.finding.Cause:
-			case b.finding.Problem.Severity == problem.SeverityError:
+			case b.finding.Problem.Severity == problem.SeverityError && (b.finding.Cause != bootlog.APIIntUnresolved || !r.mayYetResolve(ctx, outline)):
 				return stalled{b.finding.Problem}
 			case !warned[b.finding.Cause]:
 				warned[b.finding.Cause] = true
@@ -103,6 +104,15 @@ func (r *Run) watchBoots(ctx context.Context, in *inputs, cluster *kube.Client) 
 		before = now
 	}
 	return nil
+}
+
+// mayYetResolve is true while the user creates the records, or while Azure completes a link that it has reported as made.
+func (r *Run) mayYetResolve(ctx context.Context, b *blueprint.Blueprint) bool {
+	if b.Cluster.DNS.External {
+		return true
+	}
+	links, _ := r.az.List(ctx, b.PrivateZone, resource.ZoneLink) // what cannot be read is no reason to wait
+	return slices.ContainsFunc(links, func(link resource.Doc) bool { return link.Text("properties.virtualNetworkLinkState") == "InProgress" })
 }
 
 // outgrown reports whether the cluster has got past an error in the log of a machine that is up.

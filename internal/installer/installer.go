@@ -10,9 +10,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"os/exec"
 	"strings"
 
+	"github.com/upi-azure/upi/internal/config"
 	"github.com/upi-azure/upi/internal/event"
 	"github.com/upi-azure/upi/internal/problem"
 )
@@ -30,6 +32,8 @@ const exitBadInstallConfig = 3
 type Installer struct {
 	Path string
 	Run  Runner
+	// StreamFile names the image stream to use in place of the installer's own.
+	StreamFile string
 }
 
 // Release asks the installer for its version. A missing installer is bad input.
@@ -49,6 +53,9 @@ func (i Installer) Release(ctx context.Context) (Release, error) {
 
 // StreamJSON returns the image stream for ParseStream, or nothing if the installer is too old to print it.
 func (i Installer) StreamJSON(ctx context.Context) ([]byte, error) {
+	if i.StreamFile != "" {
+		return readStreamFile(i.StreamFile)
+	}
 	var out bytes.Buffer
 	var stderr log
 	err := i.run(ctx, Command{Args: []string{"coreos", "print-stream-json"}, Stdout: &out}, &stderr)
@@ -60,6 +67,18 @@ func (i Installer) StreamJSON(ctx context.Context) ([]byte, error) {
 	default:
 		return nil, err
 	}
+}
+
+func readStreamFile(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data = []byte(config.DecodeText(data))
+		_, err = ParseStream(data)
+	}
+	if err != nil {
+		return nil, problem.BadInput.Err(problem.At("--stream"), err.Error(), "name a file with the output of `openshift-install coreos print-stream-json`, or an old release's rhcos.json")
+	}
+	return data, nil
 }
 
 // Target is what the installer can create.
