@@ -146,12 +146,11 @@ func current(start, expiry string) bool {
 
 func (b *blobRequest) checkSAS(op blobOperation) *Error {
 	q := b.query
-	text, delegated := sasText(b.name, q), q.Has("skoid")
+	delegated := q.Has("skoid")
 	switch {
 	case !delegated && b.account != nil && !allowsSharedKey(b.account):
 		return keysNotPermitted()
-	case !delegated && !b.signedWithKey(text, q.Get("sig")),
-		delegated && q.Get("sig") != signature(b.delegationKey(q.Get("skoid"), q.Get("skt"), q.Get("ske")), text):
+	case !delegated && !b.signedWithKey(sasText(b.name, q), q.Get("sig")), delegated && !b.signedWithDelegationKey():
 		return authenticationFailed("Signature did not match.")
 	case !current(q.Get("st"), q.Get("se")), delegated && !current(q.Get("skt"), q.Get("ske")):
 		return authenticationFailed("Signature not valid in the specified time frame.")
@@ -161,6 +160,15 @@ func (b *blobRequest) checkSAS(op blobOperation) *Error {
 		return b.checkRole(principal(q.Get("skoid")), op)
 	}
 	return nil
+}
+
+// signedWithDelegationKey also takes the host's first label for the account's name, as it is in
+// Azure and as azblob assumes of every URL. The key itself belongs to one account.
+func (b *blobRequest) signedWithDelegationKey() bool {
+	q, byHost := b.query, b.name
+	byHost.Account, _, _ = strings.Cut(strings.TrimPrefix(b.c.BaseURL(), "https://"), ".")
+	key := b.delegationKey(q.Get("skoid"), q.Get("skt"), q.Get("ske"))
+	return q.Get("sig") == signature(key, sasText(b.name, q)) || q.Get("sig") == signature(key, sasText(byHost, q))
 }
 
 func (b *blobRequest) delegationKey(who, start, expiry string) []byte {
