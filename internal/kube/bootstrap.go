@@ -96,7 +96,8 @@ func (c *Client) etcdOnBootstrap(ctx context.Context) (string, error) {
 		return because(stillMember, removed.why()), nil
 	}
 	// The operator sets that condition only once it is true, and older releases never do, so its absence says nothing.
-	if running := etcd.Status.Conditions.get("EtcdRunningInCluster"); running.isFalse() {
+	// EnoughEtcdMembers says that the member may now be removed; once it has been, the reason changes.
+	if running := etcd.Status.Conditions.get("EtcdRunningInCluster"); running.isFalse() || running.Reason == "EnoughEtcdMembers" {
 		return because(stillMember, running.why()), nil
 	}
 	endpoints, _, err := get[configMap](ctx, c, configMaps, "openshift-etcd", "etcd-endpoints")
