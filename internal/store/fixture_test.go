@@ -185,7 +185,7 @@ func (a *agent) remove(name string) { check(a.t, os.RemoveAll(a.dir.Path(name)))
 
 // prepared puts a cluster into the store and returns the agent that did.
 func (f fleet) prepared() *agent {
-	a := f.agent(config.InstallConfigFile, installConfig, config.SettingsFile, "tags: {a: one}")
+	a := f.agent(config.InstallConfigFile, installConfig, config.SettingsFile, "# one")
 	a.run(func() {
 		a.prepare("1", workdir.StageIgnition, workdir.Kubeconfig, "admin", workdir.Metadata, "demo", "manifests/a.yaml", "a")
 	})

@@ -47,15 +47,15 @@ func TestHandOver(t *testing.T) {
 func TestTheCheckoutsConfigsWin(t *testing.T) {
 	inFleet(t, sandbox.Options{}, func(_ *testing.T, f fleet) {
 		first, withoutCheckout := f.prepared(), f.agent().load()
-		second := f.agent(config.SettingsFile, "tags: {a: two}", "manifests/mine.yaml", "mine")
-		second.run(func() { second.want(config.SettingsFile, "tags: {a: two}", "manifests/mine.yaml", "mine") })
-		first.load().want(config.SettingsFile, "tags: {a: one}")
-		withoutCheckout.load().want(config.SettingsFile, "tags: {a: two}")
+		second := f.agent(config.SettingsFile, "# two", "manifests/mine.yaml", "mine")
+		second.run(func() { second.want(config.SettingsFile, "# two", "manifests/mine.yaml", "mine") })
+		first.load().want(config.SettingsFile, "# one")
+		withoutCheckout.load().want(config.SettingsFile, "# two")
 
 		second.remove(config.SettingsFile)
 		second.run(func() {})
 		withoutCheckout.load().want(config.SettingsFile, "")
-		first.load().want(config.SettingsFile, "tags: {a: one}")
+		first.load().want(config.SettingsFile, "# one")
 	})
 }
 

@@ -74,4 +74,5 @@ func testReadURL(t *testing.T, a *Account) {
 	if got := send(http.MethodDelete, signed); !strings.HasPrefix(got, "403") {
 		t.Errorf("deleting gave %q", got)
 	}
+	check(t, a.Delete(t.Context(), "files", "bootstrap.ign", ours))
 }

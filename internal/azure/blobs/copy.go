@@ -35,7 +35,7 @@ func (t *transfer) copyPages(ctx context.Context) error {
 		bar.total += s.length()
 	}
 	options := &pageblob.UploadPagesFromURLOptions{SourceModifiedAccessConditions: t.source.unchanged()}
-	group, ctx := errgroup.WithContext(ctx)
+	group, copying := errgroup.WithContext(ctx)
 	group.SetLimit(parallelCopies)
 	for _, s := range calls {
 		if written.cover(s) {
@@ -43,10 +43,10 @@ func (t *transfer) copyPages(ctx context.Context) error {
 			continue
 		}
 		group.Go(func() error {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
+			if copying.Err() != nil {
+				return context.Cause(copying)
 			}
-			_, err := t.target.UploadPagesFromURL(ctx, t.source.Location, s.start, s.start, s.length(), options)
+			_, err := t.target.UploadPagesFromURL(copying, t.source.Location, s.start, s.start, s.length(), options)
 			if err == nil {
 				bar.add(s.length())
 			}
@@ -54,6 +54,13 @@ func (t *transfer) copyPages(ctx context.Context) error {
 		})
 	}
 	if err = group.Wait(); bloberror.HasCode(err, bloberror.SourceConditionNotMet) {
+		return t.source.errChanged()
+	} else if err != nil {
+		return err
+	}
+	// A disk of two editions would fail only at boot, so this does not rest on the condition alone.
+	now, err := probe(ctx, t.account.session, t.source.VHD)
+	if err == nil && now.version != t.source.version {
 		return t.source.errChanged()
 	}
 	return err

@@ -30,7 +30,8 @@ func TestInteropAzurite(t *testing.T) {
 
 	run("blobs by key", func(t *testing.T) { testLifeOfABlob(t, byKey) })
 	run("blobs by token", func(t *testing.T) { testLifeOfABlob(t, byToken) })
-	run("SAS", func(t *testing.T) { testReadURL(t, byKey) })
+	run("service SAS", func(t *testing.T) { testReadURL(t, byKey) })
+	run("user delegation SAS", func(t *testing.T) { testReadURL(t, byToken) })
 
 	disk := image(1, 0, 5, 12)
 	for name, how := range map[string]compression{"plain": plain, "gzip": gzipped, "xz": xzipped} {

@@ -3,6 +3,7 @@ package blobs
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"net/http"
@@ -187,7 +188,9 @@ func TestABadImageLeavesNoBlob(t *testing.T) {
 		return data
 	}
 	dynamic := slices.Clone(disk)
-	dynamic[len(body)+63], dynamic[len(body)+67] = 3, dynamic[len(body)+67]-1
+	tail := dynamic[len(body):]
+	tail[63]++
+	binary.BigEndian.PutUint32(tail[64:], binary.BigEndian.Uint32(tail[64:])-1)
 	for name, c := range map[string]struct {
 		file []byte
 		vhd  VHD

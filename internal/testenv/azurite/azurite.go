@@ -91,7 +91,7 @@ type unsignedToken struct{}
 
 func (unsignedToken) GetToken(context.Context, policy.TokenRequestOptions) (azcore.AccessToken, error) {
 	from, until := time.Now().Add(-time.Minute), time.Now().Add(time.Hour)
-	claims := fmt.Sprintf(`{"iss":"https://sts.windows.net/tenant/","aud":"https://storage.azure.com","iat":%[1]d,"nbf":%[1]d,"exp":%d}`, from.Unix(), until.Unix())
+	claims := fmt.Sprintf(`{"oid":"caller","tid":"tenant","iss":"https://sts.windows.net/tenant/","aud":"https://storage.azure.com","iat":%[1]d,"nbf":%[1]d,"exp":%d}`, from.Unix(), until.Unix())
 	encode := base64.RawURLEncoding.EncodeToString
 	return azcore.AccessToken{Token: encode([]byte(`{"alg":"RS256","typ":"JWT"}`)) + "." + encode([]byte(claims)) + ".none", ExpiresOn: until}, nil
 }
