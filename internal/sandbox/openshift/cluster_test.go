@@ -4,7 +4,9 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
+	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -375,5 +377,44 @@ func TestOnlyTheClustersOwnCertificateGetsIn(t *testing.T) {
 				w.Errorf("got %d, want %d", recorder.Code, want)
 			}
 		}
+	})
+}
+
+func TestAMachineSetAppliedLaterMakesItsWorker(t *testing.T) {
+	simulate(t, openshift.Options{}, func(w *world) {
+		var saved doc
+		s := w.generate("demo", "", func(s *site) {
+			saved = s.parse(s.read("openshift/99_openshift-cluster-api_worker-machineset-0.yaml"))
+			ownWorkers(s)
+		}).build().bootstrapped()
+		if version := s.version(); version != "v1.34.2" {
+			w.Errorf("/version gives %q", version)
+		}
+		sets := s.api.Resource(schema.GroupVersionResource{Group: "machine.openshift.io", Version: "v1beta1", Resource: "machinesets"}).Namespace("openshift-machine-api")
+		_, err := sets.Create(w.Context(), &unstructured.Unstructured{Object: saved}, meta.CreateOptions{})
+		w.ok(err)
+		w.eventually(10*time.Minute, "the worker joins with no approval from outside", func() bool {
+			return len(s.list(nodes, meta.ListOptions{LabelSelector: "node-role.kubernetes.io/worker"})) == 1
+		})
+	})
+}
+
+func (s *site) version() string {
+	reply, err := s.RoundTrip(httptest.NewRequest(http.MethodGet, s.kubeconfig().Docs("clusters")[0].Str("cluster.server")+"/version", nil))
+	s.ok(err)
+	var version doc
+	s.ok(errors.Join(json.NewDecoder(reply.Body).Decode(&version), reply.Body.Close()))
+	return version.Str("gitVersion")
+}
+
+func TestTheCloudControllerMakesAMissingLoadBalancerAndSkipsNodesOfAnother(t *testing.T) {
+	simulate(t, openshift.Options{}, func(w *world) {
+		s := w.generate("demo", "compute: [{replicas: 0}]\n", replaceInCloudConfig("{", `{"loadBalancerName": "other",`)).build().bootstrapped()
+		s.record("*.apps", s.routerAddress())
+		time.Sleep(time.Hour)
+		if rules := s.resource("Network/loadBalancers/other").Docs("properties.loadBalancingRules"); len(rules) != 2 {
+			w.Errorf("rules of the new load balancer: %v", rules)
+		}
+		s.operatorSays("console", ":443: i/o timeout")
 	})
 }

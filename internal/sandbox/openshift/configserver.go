@@ -49,15 +49,15 @@ func (v *vm) fetchNodeConfig(ctx context.Context, pointer *config, source *url.U
 }
 
 // backend finds the machine, of any cluster, at which a connection ends. A master wins over bootstrap.
-func (g *Guests) backend(from network.Host, address netip.Addr, port int) *vm {
-	servers := read(g, func() (all []*vm) {
-		for _, c := range g.clusters {
+func (v *vm) backend(from network.Host, address netip.Addr, port int) *vm {
+	servers := read(v.Guests, func() (all []*vm) {
+		for _, c := range v.clusters {
 			all = append(all, c.servers()...)
 		}
 		return all
 	})
 	for _, server := range servers {
-		if from.Reaches(address, port, server.host()) {
+		if server.vnet == v.vnet && from.Reaches(address, port, server.host()) {
 			return server
 		}
 	}

@@ -23,6 +23,7 @@ type vm struct {
 	*Guests
 	machine *cloud.Machine
 	name    string
+	vnet    string
 
 	// Only the goroutine that boots the machine keeps its time.
 	started, slept time.Duration
@@ -39,6 +40,7 @@ func (g *Guests) Boot(ctx context.Context, m *cloud.Machine) {
 		return
 	}
 	v := &vm{Guests: g, machine: m, name: strings.ToLower(m.VM.Str("properties.osProfile.computerName")), started: g.clock.Now()}
+	v.vnet = strings.ToLower(network.Parent(v.host().SubnetID))
 	g.update(func() { g.vms[m] = v })
 	v.run(ctx)
 	<-ctx.Done()

@@ -96,10 +96,9 @@ func carriesTCP(rule cloud.Doc, pool string) bool {
 }
 
 // Reaches reports whether a connection from the host to address and port arrives at the same port of server,
-// through an internal load balancer of their network whose probe finds server healthy.
+// through an internal load balancer whose probe finds server healthy. Both must be in one virtual network.
 func (h Host) Reaches(address netip.Addr, port int, server Host) bool {
-	if !strings.EqualFold(Parent(h.SubnetID), Parent(server.SubnetID)) ||
-		!h.permits("Outbound", peer{address: h.Address}, peer{address: address}, port) ||
+	if !h.permits("Outbound", peer{address: h.Address}, peer{address: address}, port) ||
 		!server.permits("Inbound", peer{address: h.Address}, peer{address: server.Address}, port) {
 		return false
 	}
