@@ -109,9 +109,9 @@ func (b *blobRequest) putBlob() (*reply, *Error) {
 		}
 		return out, err
 	case kind == pageBlob:
-		size, err := strconv.ParseInt(b.header.Get("X-Ms-Blob-Content-Length"), 10, 64)
-		if err != nil || size < 0 || size > 8<<40 || size%pageBytes != 0 || len(b.body) > 0 {
-			return nil, refuse(400, "InvalidHeaderValue", "A page blob's x-ms-blob-content-length must be a multiple of 512, and its body empty.")
+		size, err := b.pageBlobSize()
+		if err != nil {
+			return nil, err
 		}
 		return b.replace(kind, content{size: size})
 	}
@@ -168,10 +168,17 @@ func (b *blobRequest) updateBlob() (*reply, *Error) {
 	if err := b.writable(true); err != nil {
 		return nil, err
 	}
-	if b.query.Get("comp") == "metadata" {
+	switch size, err := b.pageBlobSize(); {
+	case b.query.Get("comp") == "metadata":
 		b.blob.metadata = b.metadata()
-	} else {
+	case b.header.Get("X-Ms-Blob-Content-Length") == "":
 		b.blob.headers = b.blobHeaders()
+	case b.blob.kind != pageBlob:
+		return nil, invalidBlobType()
+	case err != nil:
+		return nil, err
+	default:
+		b.blob.content = b.blob.slice(0, size)
 	}
 	b.blob.touch()
 	return b.blob.answer(200), nil

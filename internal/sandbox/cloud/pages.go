@@ -23,6 +23,15 @@ const (
 	copyPending = "pending"
 )
 
+// pageBlobSize reads the size with which a page blob is made or resized.
+func (b *blobRequest) pageBlobSize() (int64, *Error) {
+	size, err := strconv.ParseInt(b.header.Get("X-Ms-Blob-Content-Length"), 10, 64)
+	if err != nil || size < 0 || size > 8<<40 || size%pageBytes != 0 || len(b.body) > 0 {
+		return 0, refuse(400, "InvalidHeaderValue", "A page blob's x-ms-blob-content-length must be a multiple of 512, and the body empty.")
+	}
+	return size, nil
+}
+
 func (b *blobRequest) putPage() (*reply, *Error) {
 	if err := b.writable(true); err != nil {
 		return nil, err

@@ -221,7 +221,8 @@ func TestHalfCopiedImageDoesNotBoot(t *testing.T) {
 		client, _ := r.keyClient()
 		ctx, size := r.t.Context(), r.publicVHD().size
 		target := client.ServiceClient().NewContainerClient("files").NewPageBlobClient("rhcos.vhd")
-		must(target.Create(ctx, size, nil))
+		must(target.Create(ctx, pageBytes, nil))
+		must(target.Resize(ctx, size, nil))
 		must(target.UploadPagesFromURL(ctx, r.VHDURL("rhcos.vhd"), size-footerSize, size-footerSize, footerSize, nil))
 		r.expect("", "PUT", idOf(imageType, "image"), with(plainBody, obj{osDiskField: obj{"osType": "Linux", "osState": "Generalized", "blobUri": target.URL()}}))
 		r.expect("OSProvisioningTimedOut", "PUT", idOf(vmType, "vm"), with(r.vmBody("vm"), obj{imageField: obj{"id": idOf(imageType, "image")}}))
