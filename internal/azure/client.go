@@ -6,13 +6,12 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"github.com/upi-azure/upi/internal/resource"
@@ -24,20 +23,15 @@ type Client struct {
 	// plain sends no token, for URLs that carry their own signature.
 	plain    runtime.Pipeline
 	interval time.Duration
-	// readsLeft is what Azure last said remains in the bucket that all runs of this principal share.
-	readsLeft atomic.Int64
 }
 
 // NewClient makes a client that polls at the given interval.
 func NewClient(credential azcore.TokenCredential, options azcore.ClientOptions, interval time.Duration) (*Client, error) {
+	plain := runtime.NewPipeline("upi", "v1.0.0", runtime.PipelineOptions{}, &options)
+	options.PerRetryPolicies = append([]policy.Policy{newTurnstile(interval)}, options.PerRetryPolicies...)
 	// Registering a provider is a write, and one for the subscription's owner to decide on.
 	client, err := arm.NewClient("upi", "v1.0.0", credential, &arm.ClientOptions{ClientOptions: options, DisableRPRegistration: true})
-	if err != nil {
-		return nil, err
-	}
-	c := &Client{arm: client, plain: runtime.NewPipeline("upi", "v1.0.0", runtime.PipelineOptions{}, &options), interval: interval}
-	c.readsLeft.Store(fullBucket)
-	return c, nil
+	return &Client{arm: client, plain: plain, interval: interval}, err
 }
 
 // request is one call. Only method, path and api are required.
@@ -81,17 +75,10 @@ func (c *Client) sendTo(ctx context.Context, address string, r request) (*http.R
 	if err != nil {
 		return nil, err
 	}
-	c.noteBucket(resp)
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		return nil, errorOf(resp)
 	}
 	return resp, nil
-}
-
-func (c *Client) noteBucket(resp *http.Response) {
-	if left, err := strconv.ParseInt(resp.Header.Get("x-ms-ratelimit-remaining-subscription-reads"), 10, 64); err == nil {
-		c.readsLeft.Store(left)
-	}
 }
 
 func (c *Client) fetch(ctx context.Context, r request) (doc resource.Doc, err error) {

@@ -77,7 +77,6 @@ func (op *Operation) finish(ctx context.Context) error {
 			}
 			return err
 		}
-		op.client.noteBucket(resp)
 		op.notBefore = time.Now().Add(retryAfter(resp))
 	}
 	_, err := op.poller.Result(ctx)
@@ -109,21 +108,12 @@ func (c *Client) Await(ctx context.Context, id resource.ID) (resource.Doc, error
 	}
 }
 
-const fullBucket = 250
-
-// pace is the time between two looks at a resource. It lengthens as the shared bucket of reads drains.
+// pace is the time between two looks at a resource.
 func (c *Client) pace(id resource.ID) time.Duration {
-	pace := c.interval / 2
 	if t := id.Type(); t == resource.VM || t == resource.GalleryVersion {
-		pace = c.interval * 5 / 2 // Compute refills a VM's reads at one every 5 s
+		return c.interval * 3 // Compute refills a VM's reads at one every 5 s, and the serial log needs some
 	}
-	switch left := c.readsLeft.Load(); {
-	case left < fullBucket/10:
-		return max(pace, c.interval*4)
-	case left < fullBucket/3:
-		return max(pace, c.interval*2)
-	}
-	return pace
+	return c.interval / 2
 }
 
 func retryAfter(resp *http.Response) time.Duration {

@@ -34,7 +34,11 @@ func (r Rights) AllowData(action string) bool {
 }
 
 func (r Rights) grant(granted, withheld, action string) bool {
-	matches := func(pattern string) bool { return glob(strings.ToLower(pattern), strings.ToLower(action)) }
+	matches := func(pattern string) bool {
+		// Managed Identity Operator grants "userAssignedIdentities/*/assign/action", so /*/ matches one slash too.
+		pattern, action := strings.ToLower(pattern), strings.ToLower(action)
+		return glob(pattern, action) || glob(strings.ReplaceAll(pattern, "/*/", "/"), action)
+	}
 	return slices.ContainsFunc(r, func(role resource.Doc) bool {
 		return slices.ContainsFunc(role.Texts(granted), matches) && !slices.ContainsFunc(role.Texts(withheld), matches)
 	})

@@ -18,6 +18,8 @@ type Input struct {
 	// NSG, VNet and Subnet are the names in the cloud provider config. Before prepare they are empty.
 	NSG, VNet, Subnet string
 	Images            Images
+	// InstallerZones stands in, by role, where the sizes are not known.
+	InstallerZones map[string][]string
 	// BootstrapDigest and MasterDigest identify the Ignition files.
 	BootstrapDigest, MasterDigest string
 	// EtcdRecords is set for the releases that find etcd through DNS.

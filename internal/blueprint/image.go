@@ -22,6 +22,8 @@ type Images struct {
 	// HasVHD says that the stream has a disk to copy or upload.
 	HasVHD  bool
 	Release string
+	// Source identifies the user's own VHD, if there is one.
+	Source string
 	// Gen1Only is set for releases whose disk boots only through BIOS.
 	Gen1Only bool
 }
@@ -85,6 +87,14 @@ func (b *Blueprint) addVHD() resource.ID {
 	return b.VHDBlob
 }
 
+// imageTags lets a cluster that never bootstrapped have its image made again from another VHD.
+func (b *Blueprint) imageTags() map[string]*string {
+	if b.Images.Source == "" || b.Facts.Bootstrapped {
+		return b.tags(resource.Image, nil)
+	}
+	return b.tags(resource.Image, map[string]string{resource.TagSource: b.Images.Source})
+}
+
 func generation(gen1 bool) (role, hyperV string) {
 	if gen1 {
 		return "gen1", "V1"
@@ -94,7 +104,7 @@ func generation(gen1 bool) (role, hyperV string) {
 
 func (b *Blueprint) addManagedImage(gen1 bool) resource.ID {
 	role, hyperV := generation(gen1)
-	vhd, tags := b.addVHD(), b.tags(resource.Image, nil)
+	vhd, tags := b.addVHD(), b.imageTags()
 	return b.add(managedImages.New(b.inGroup(resource.Image, config.NameImage, role, 0), resource.StageStorage, func(resolve resource.Resolve) armcompute.Image {
 		return armcompute.Image{Location: &b.Cluster.Region, Tags: tags, Properties: &armcompute.ImageProperties{
 			HyperVGeneration: new(armcompute.HyperVGenerationTypes(hyperV)),
@@ -112,6 +122,7 @@ func (b *Blueprint) addGalleryVersion(gen1 bool) resource.ID {
 	role, _ := generation(gen1)
 	definition := b.add(galleryImages.Fixed(gallery.Child(resource.GalleryImage, c.NameOf(config.NameImage, role, 0)), resource.StageStorage,
 		armcompute.GalleryImage{Location: &c.Region, Tags: tags, Properties: b.definition(gen1)}))
+	tags = b.imageTags()
 	replicas := int32(1 + max(b.Workers-1, 0)/createsPerImage)
 	return b.add(galleryVersions.New(definition.Child(resource.GalleryVersion, versionName(b.Images.Release)), resource.StageStorage, func(resolve resource.Resolve) armcompute.GalleryImageVersion {
 		return armcompute.GalleryImageVersion{Location: &c.Region, Tags: tags, Properties: &armcompute.GalleryImageVersionProperties{

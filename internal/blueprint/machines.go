@@ -54,8 +54,13 @@ func (b *Blueprint) Zones(pool config.Pool) []string {
 	if len(pool.Zones) > 0 {
 		return pool.Zones
 	}
-	size, _ := b.Facts.Sizes.Of(pool.Size)
-	return size.ZonesFor(pool)
+	if size, known := b.Facts.Sizes.Of(pool.Size); known {
+		return size.ZonesFor(pool)
+	}
+	if pool.Field == b.Cluster.ControlPlane.Field {
+		return b.InstallerZones[RoleMaster]
+	}
+	return b.InstallerZones["worker"]
 }
 
 func (b *Blueprint) machine(slot Slot, pool config.Pool, stage resource.Stage) Machine {

@@ -22,8 +22,6 @@ func (b *Blueprint) Spawn() []resource.Resource {
 		Location: &c.Region, Tags: tags, Kind: new(armstorage.KindStorageV2), SKU: &armstorage.SKU{Name: new(armstorage.SKUNameStandardLRS)},
 		Properties: &armstorage.AccountPropertiesCreateParameters{
 			AllowBlobPublicAccess: new(false), EnableHTTPSTrafficOnly: new(true), MinimumTLSVersion: new(armstorage.MinimumTLSVersionTLS12),
-			// The registry does without a key only under workload identity.
-			AllowSharedKeyAccess: new(!c.ManualCredentials),
 		},
 	})
 	registry.Field = "the image registry's storage account"

@@ -50,11 +50,26 @@ type Finding struct {
 	// Problem quotes the log, without secrets. It is an error if the boot cannot succeed as things stand, and a
 	// warning where the machine may yet recover by itself: a wait should report a warning and go on.
 	Problem problem.Problem
+	// Failures counts the failed tries in the log. A machine that keeps trying adds to it until the cause is mended.
+	Failures int
+}
+
+// Retried reports whether the machine keeps trying, and so recovers by itself once the cause is mended.
+func (c Cause) Retried() bool {
+	return c == BlobUnreachable || c == APIIntUnresolved || c == ServerUnreachable || c == ImagePull
 }
 
 // Diagnose returns the failure that the log ends in, if any.
 func Diagnose(log []byte, c Context) (Finding, bool) {
 	b := read(log)
+	f, found := c.judge(b)
+	if found {
+		f.Failures = b.fetch.count + b.pull.count
+	}
+	return f, found
+}
+
+func (c Context) judge(b boot) (Finding, bool) {
 	switch {
 	case b.fatal != "":
 		return c.ignitionGaveUp(b), true

@@ -118,7 +118,7 @@ func (c Context) finding(cause Cause, evidence string) Finding {
 		// Errors are wrapped from the left, so the reason is at the end.
 		evidence = "..." + string(runes[len(runes)-maxQuote:])
 	}
-	return Finding{cause, problem.New(problem.At(c.VM), fmt.Sprintf("%s; its serial log says: %s", what, evidence), remedy)}
+	return Finding{Cause: cause, Problem: problem.New(problem.At(c.VM), fmt.Sprintf("%s; its serial log says: %s", what, evidence), remedy)}
 }
 
 func (f Finding) asWarning() Finding {

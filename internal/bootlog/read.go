@@ -38,7 +38,7 @@ var (
 	pullRetries = []string{"Pull failed. Retrying", "release image; retrying"}
 	pullSuccess = []string{
 		"Finished Download the OpenShift Release Image", "Started Download the OpenShift Release Image", "Writing manifest to image destination",
-		"Target node image is", "Starting cluster-bootstrap", "Starting temporary bootstrap control plane", "bootkube.service complete",
+		"Target node image is", "Rendering Cluster Version Operator Manifests", "Starting cluster-bootstrap", "Starting temporary bootstrap control plane", "bootkube.service complete",
 	}
 )
 

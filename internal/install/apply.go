@@ -3,6 +3,7 @@ package install
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	"github.com/upi-azure/upi/internal/azure/signin"
@@ -91,7 +92,7 @@ func (a *applier) step(ctx context.Context, c survey.Change) error {
 		a.printAPIRecords(c.ID)
 		return nil
 	}
-	task.Start(map[survey.Action]string{survey.Create: "creating", survey.Update: "updating", survey.Replace: "replacing: " + c.Reason, survey.Keep: "resuming"}[c.Action])
+	task.Start(doing(c))
 	done, err := a.bringInLine(signin.WithTask(ctx, task), c, task)
 	switch {
 	case ctx.Err() != nil:
@@ -105,6 +106,20 @@ func (a *applier) step(ctx context.Context, c survey.Change) error {
 		a.printAPIRecords(c.ID)
 	}
 	return err
+}
+
+func doing(c survey.Change) string {
+	switch {
+	case c.Type == resource.Disk:
+		return "tagging"
+	case c.Action == survey.Create:
+		return "creating"
+	case c.Action == survey.Replace:
+		return strings.TrimSuffix("replacing: "+c.Reason, ": ")
+	case c.Action == survey.Update:
+		return "updating"
+	}
+	return "finishing"
 }
 
 func (a *applier) bringInLine(ctx context.Context, c survey.Change, task event.Task) (done string, err error) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/upi-azure/upi/internal/bootlog"
 	"github.com/upi-azure/upi/internal/kube"
 	"github.com/upi-azure/upi/internal/problem"
 	"github.com/upi-azure/upi/internal/redact"
@@ -64,7 +65,9 @@ func (r *Run) withDiagnosis(ctx context.Context, in *inputs, err error) error {
 	r.Events.Notef("The serial logs and the cluster's state, without secrets, are in %s", d.Bundle)
 	// The diagnosis knows more of a machine than the wait that gave up on it.
 	problems = slices.DeleteFunc(problems, func(p problem.Problem) bool {
-		return slices.ContainsFunc(d.Problems, func(found problem.Problem) bool { return found.Place == p.Place && found.Severity == p.Severity })
+		return slices.ContainsFunc(d.Problems, func(found problem.Problem) bool {
+			return p.Place.Field != "" && slices.Contains(strings.Split(found.Place.Field, ", "), p.Place.Field) && found.Severity == p.Severity
+		})
 	})
 	return &problem.Report{Class: class, Problems: append(d.Problems, problems...)}
 }
@@ -82,13 +85,18 @@ func (r *Run) diagnose(ctx context.Context, in *inputs) (Diagnosis, error) {
 	defer cluster.Close()
 	d := Diagnosis{Problems: problem.List{}, Waiting: []string{}, Bundle: r.dir.Path(bundleFile)}
 	files := map[string][]byte{}
+	named := map[bootlog.Cause]int{}
 	for _, each := range r.readBoots(ctx, vms, serverAge(vms)) {
 		files["serial/"+each.vm.Name()+".log"] = each.log
 		switch {
 		case each.err != nil:
 			d.Problems = append(d.Problems, problem.Warning(problem.At(each.vm.Name()), "its serial log cannot be read: "+each.err.Error(), "look under Boot diagnostics in the Azure portal"))
 		case each.finding != nil && !outgrown(ctx, each, vms, cluster):
-			d.Problems = append(d.Problems, each.finding.Problem)
+			if i, again := named[each.finding.Cause]; again {
+				d.Problems[i].Place.Field += ", " + each.vm.Name()
+			} else {
+				named[each.finding.Cause], d.Problems = len(d.Problems), append(d.Problems, each.finding.Problem)
+			}
 		case !each.vm.Ready():
 			d.Waiting = append(d.Waiting, each.vm.Name())
 		}

@@ -65,7 +65,7 @@ func exportCaveats(in *inputs, b *blueprint.Blueprint) (problems problem.List) {
 	if in.UUID == placeholderID {
 		problems = append(problems, problem.Warning(problem.At("export"), "prepare has not run, so the infra ID and the ownership tags are placeholders: this is for review only", "export again after `upi prepare`"))
 	}
-	if b.Facts.Sizes == nil {
+	if b.Facts.Sizes == nil && in.record.Zones == nil {
 		problems = append(problems, problem.Warning(problem.At("export"), "without Azure's list of sizes, machines go only to the zones that their pools name", "export without --offline, or set each pool's zones"))
 	}
 	return problems

@@ -3,8 +3,10 @@ package install
 import (
 	"bytes"
 	"context"
+	"sync"
 	"time"
 
+	"github.com/upi-azure/upi/internal/azure/signin"
 	"github.com/upi-azure/upi/internal/blueprint"
 	"github.com/upi-azure/upi/internal/kube"
 	"github.com/upi-azure/upi/internal/problem"
@@ -37,7 +39,28 @@ func (r *Run) Finish(ctx context.Context, limit time.Duration) (Outcome, error) 
 	if err := r.publishIngress(ctx, in, address); err != nil {
 		return Outcome{}, err
 	}
+	if in.MachineSets {
+		if err := cluster.RetryMachinesWithoutImage(ctx); err != nil {
+			return Outcome{}, err
+		}
+	}
+	defer r.watchRegistry(ctx, cluster)()
 	return r.awaitInstall(ctx, in, cluster, limit)
+}
+
+// watchRegistry runs until stop is called. A failed look is only tried again: the wait beside it reports the API's troubles.
+func (r *Run) watchRegistry(ctx context.Context, cluster *kube.Client) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for signin.Sleep(ctx, pollsBetweenLooks*r.Poll) == nil {
+			_ = cluster.RemoveDeniedRegistry(ctx)
+		}
+	})
+	return func() {
+		cancel()
+		watching.Wait()
+	}
 }
 
 func (r *Run) publishIngress(ctx context.Context, in *inputs, address string) error {

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/upi-azure/upi/internal/azure/blobs"
@@ -123,6 +124,18 @@ func (in *inputs) vhd() blobs.VHD {
 	return blobs.VHD{Location: in.image.VHD}
 }
 
+// ownSource holds neither a signature nor a folder, which differ from run to run.
+func (in *inputs) ownSource() string {
+	if in.Image.VHD == "" {
+		return ""
+	}
+	source := in.vhd().String()
+	if filepath.IsAbs(source) {
+		source = filepath.Base(source)
+	}
+	return digest([]byte(source))
+}
+
 func (r *Run) blueprintInput(in *inputs) blueprint.Input {
 	cloud, _ := signin.LookupCloud(in.Cloud) // the config reader has accepted the name
 	if r.session != nil {
@@ -133,9 +146,10 @@ func (r *Run) blueprintInput(in *inputs) blueprint.Input {
 		Subscription: cmp.Or(r.subscription, in.record.Cloud.Subscription, r.Subscription, r.Getenv("AZURE_SUBSCRIPTION_ID"), placeholderID),
 		NSG:          in.record.Cloud.NSG, VNet: in.record.Cloud.VNet, Subnet: in.record.Cloud.Subnet,
 		Images: blueprint.Images{
-			Gen1: in.image.Gen1, Gen2: in.image.Gen2, Release: in.image.Release,
+			Gen1: in.image.Gen1, Gen2: in.image.Gen2, Release: in.image.Release, Source: in.ownSource(),
 			HasVHD: !in.imageKnown || in.vhd().Location != "", Gen1Only: in.record.Release.Before(4, 10),
 		},
+		InstallerZones:  in.record.Zones,
 		BootstrapDigest: digest(in.bootstrap), MasterDigest: digest(in.master),
 		EtcdRecords: in.record.Release.Before(4, 4),
 		BlobSuffix:  cloud.BlobSuffix, VaultSuffix: cloud.KeyVaultSuffix,

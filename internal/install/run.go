@@ -183,7 +183,7 @@ func (r *Run) cluster(record workdir.Record) (*kube.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := kube.Options{Getenv: r.Getenv, Poll: r.Poll, Events: r.Events, Private: !record.PublicAPI}
+	o := kube.Options{Getenv: r.Getenv, Poll: r.Poll, Events: r.Events, Private: !record.PublicAPI, BetaCSRs: record.Release.Before(4, 6)}
 	if r.Transport != nil {
 		o.WrapTransport = func(http.RoundTripper) http.RoundTripper { return r.Transport }
 	}

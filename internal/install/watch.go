@@ -37,6 +37,13 @@ type boot struct {
 	err     error
 }
 
+// confirms reports whether a second look shows the same fault. One that the machine retries counts only
+// if it has failed again, since its cause may have been mended and the old lines stay.
+func (b boot) confirms(earlier boot) bool {
+	now, before := b.finding, earlier.finding
+	return before != nil && before.Cause == now.Cause && (!now.Cause.Retried() || now.Failures != before.Failures)
+}
+
 // readBoots reads the logs of the control plane and of some workers that are not up.
 func (r *Run) readBoots(ctx context.Context, vms []survey.VM, serverUpFor func(survey.VM) time.Duration) []boot {
 	var boots []boot
@@ -80,20 +87,20 @@ func bootstrapUp(vms []survey.VM) (survey.VM, bool) {
 func (r *Run) watchBoots(ctx context.Context, in *inputs, cluster *kube.Client) error {
 	outline := r.outline(in)
 	var upSince time.Time
-	before, warned := map[string]bootlog.Cause{}, map[bootlog.Cause]bool{}
+	before, warned := map[string]boot{}, map[bootlog.Cause]bool{}
 	for signin.Sleep(ctx, pollsBetweenLooks*r.Poll) == nil {
 		vms, _ := survey.ListVMs(ctx, r.az, outline.Group, outline.Owner)
 		if _, up := bootstrapUp(vms); up && upSince.IsZero() {
 			upSince = time.Now()
 		}
-		now := map[string]bootlog.Cause{}
+		now := map[string]boot{}
 		for _, b := range r.readBoots(ctx, vms, func(survey.VM) time.Duration { return since(upSince) }) {
 			if b.finding == nil || outgrown(ctx, b, vms, cluster) {
 				continue
 			}
 			key := b.vm.Name() + b.vm.Text("properties.vmId")
-			switch now[key] = b.finding.Cause; {
-			case before[key] != b.finding.Cause:
+			switch now[key] = b; {
+			case !b.confirms(before[key]):
 			case b.finding.Problem.Severity == problem.SeverityError && (b.finding.Cause != bootlog.APIIntUnresolved || !r.mayYetResolve(ctx, outline)):
 				return stalled{b.finding.Problem}
 			case !warned[b.finding.Cause]:

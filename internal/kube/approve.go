@@ -167,7 +167,7 @@ func (a *approver) fate(r CSR) string {
 }
 
 func (c *Client) csrs(ctx context.Context) ([]CSR, error) {
-	objects, err := list[map[string]any](ctx, c, signingRequests, "")
+	objects, err := list[map[string]any](ctx, c, c.signingRequests, "")
 	if err != nil {
 		return nil, err
 	}
@@ -198,6 +198,12 @@ func csrFrom(object map[string]any) (CSR, error) {
 		Name: o.Metadata.Name, Created: o.Metadata.CreationTimestamp, Signer: o.Spec.SignerName, Username: o.Spec.Username,
 		Groups: o.Spec.Groups, Usages: o.Spec.Usages, Request: o.Spec.Request, issued: len(o.Status.Certificate) > 0, object: object,
 	}
+	// The old API need not name a signer. Its usages then say which kind of request this is, and all other rules still apply.
+	if object["apiVersion"] == signingRequests.Group+"/v1beta1" && (r.Signer == "" || r.Signer == "kubernetes.io/legacy-unknown") {
+		if r.Signer = clientSigner; slices.Contains(r.Usages, "server auth") {
+			r.Signer = servingSigner
+		}
+	}
 	for _, decision := range []string{"Approved", "Denied", "Failed"} {
 		if o.Status.Conditions.get(decision).Type != "" {
 			r.Decision = decision
@@ -211,7 +217,7 @@ func (c *Client) approve(ctx context.Context, r CSR) error {
 	r.object["status"] = map[string]any{"conditions": append(others, map[string]any{
 		"type": "Approved", "status": "True", "reason": "UPIApprove", "message": "upi matched this request to a VM of this cluster",
 	})}
-	_, err := c.api.Resource(signingRequests).Update(quiet(ctx), &unstructured.Unstructured{Object: r.object}, metav1.UpdateOptions{}, "approval")
+	_, err := c.api.Resource(c.signingRequests).Update(quiet(ctx), &unstructured.Unstructured{Object: r.object}, metav1.UpdateOptions{}, "approval")
 	switch {
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
 		return nil // another approver was first; the next round shows what it did

@@ -40,14 +40,17 @@ type Options struct {
 	Events event.Sink
 	// Private says that the API has no public address, which changes the advice when it is out of reach.
 	Private bool
+	// BetaCSRs is for the releases before 4.6, which serve certificate requests only as v1beta1.
+	BetaCSRs bool
 }
 
 // Client talks to one cluster. It is safe for concurrent use.
 type Client struct {
-	api        dynamic.Interface
-	transport  http.RoundTripper
-	kubeconfig []byte
-	host       string
+	api             dynamic.Interface
+	signingRequests schema.GroupVersionResource
+	transport       http.RoundTripper
+	kubeconfig      []byte
+	host            string
 	// certificateExpiry is zero if the kubeconfig has no client certificate.
 	certificateExpiry time.Time
 	poll              time.Duration
@@ -66,6 +69,9 @@ func New(kubeconfig []byte, o Options) (*Client, error) {
 	c := &Client{
 		kubeconfig: kubeconfig, host: config.Host, certificateExpiry: expiry(config.CertData),
 		poll: cmp.Or(o.Poll, defaultPoll), events: o.Events, private: o.Private,
+	}
+	if c.signingRequests = signingRequests; o.BetaCSRs {
+		c.signingRequests.Version = "v1beta1"
 	}
 	config.UserAgent = "upi"
 	config.QPS = -1 // the poll interval sets the pace

@@ -37,8 +37,22 @@ func (r rewriter) cloudConfig(data object) error {
 		want["useManagedIdentityExtension"] = false
 	}
 	edited, err := replaceMembers([]byte(text), want)
+	// The cloud controller knows nothing of userTags, and the router's address needs them as much as any disk.
+	if _, tagged := have["tagsMap"]; err == nil && !tagged && len(c.ClusterTags) > 0 {
+		edited, err = addMember(edited, "tagsMap", c.ClusterTags)
+	}
 	data.set("config", string(edited))
 	return err
+}
+
+func addMember(data []byte, key string, value map[string]string) ([]byte, error) {
+	encoded, err := json.Marshal(value)
+	body := bytes.TrimRight(data[:bytes.LastIndexByte(data, '}')], " \t\r\n")
+	separator := ","
+	if bytes.HasSuffix(body, []byte("{")) {
+		separator = ""
+	}
+	return fmt.Appendf(nil, "%s%s\n\t%q: %s%s", body, separator, key, encoded, data[len(body):]), err
 }
 
 // nsg keeps the installer's own suffix, which was -node-nsg before 4.5, unless the user has a template.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/upi-azure/upi/internal/problem"
 	"github.com/upi-azure/upi/internal/workdir"
@@ -66,4 +67,20 @@ func (t Tree) HasTokenIssuer() bool {
 		return o.is(configGroup, "Authentication") && o.child("spec").text("serviceAccountIssuer") != ""
 	})
 	return found != nil
+}
+
+// Zones lists, by role, the availability zones in which the installer put its machine objects.
+func (t Tree) Zones() map[string][]string {
+	zones := map[string][]string{}
+	_, _ = t.find(func(o object) bool { // Rewrite reports what cannot be read
+		role, spec := "master", o.child("spec")
+		if o.isMachineSet() {
+			role, spec = "worker", spec.child("template", "spec")
+		}
+		if zone := spec.child("providerSpec", "value").text("zone"); zone != "" && !slices.Contains(zones[role], zone) {
+			zones[role] = slices.Sorted(slices.Values(append(zones[role], zone)))
+		}
+		return false
+	})
+	return zones
 }

@@ -72,7 +72,10 @@ func (s *subject) denied(denial *azure.Error, resources, spawn []resource.Resour
 	}
 	if i := slices.IndexFunc(spawn, isTarget); i >= 0 {
 		p := problem.New(problem.At(spawn[i].Field), "the cluster will make this for itself, and "+policy+" denies it"+testedFields(denial),
-			"the cluster applies only platform.azure.userTags and those tags of upi.yaml that fit its rules; for anything else ask for an exemption on the group, or configure that component to do without")
+			"ask for an exemption on the group or, if it is about a tag, give one that fits the rules of platform.azure.userTags")
+		if spawn[i].Type == resource.StorageAccount {
+			p.Remedy += "; otherwise `upi finish` turns the internal registry off, unless a manifest gives it other storage"
+		}
 		// An install ends without a registry account or a volume. Without the router's address it never does.
 		if spawn[i].Type != resource.PublicIP {
 			p.Severity = problem.SeverityWarning

@@ -5,6 +5,7 @@ package preflight
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -115,14 +116,16 @@ func newSubject(s *survey.Survey, o Options, keysForbidden *bool) *subject {
 	return &subject{o, s, slices.DeleteFunc(changes, func(c survey.Change) bool { return !c.Action.Writes() }), keysForbidden}
 }
 
+var refusedAction = regexp.MustCompile(`perform action '([^']+)'`)
+
 func (c check) findings(ctx context.Context, on *subject) (unique problem.List) {
 	problems, err := c.run(on, ctx)
 	if err != nil {
-		remedy := "run it again, or make sure by hand"
-		if azure.IsForbidden(err) {
-			remedy = "grant the roles that `upi permissions` prints, or make sure by hand"
+		why, remedy := err.Error(), "run it again, or make sure by hand"
+		if action := refusedAction.FindStringSubmatch(why); action != nil && azure.IsForbidden(err) {
+			why, remedy = "the caller lacks "+action[1], "grant the roles that `upi permissions` prints, or make sure by hand"
 		}
-		problems = append(problems, problem.Warning(problem.At("check "+c.name), fmt.Sprintf("this could not be checked in full: %v", err), remedy))
+		problems = append(problems, problem.Warning(problem.At("check "+c.name), "this could not be checked in full: "+why, remedy))
 	}
 	for _, p := range problems {
 		if p.Check = c.name; !slices.Contains(unique, p) {

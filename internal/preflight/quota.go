@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,8 +33,8 @@ func (s *subject) checkQuota(ctx context.Context) (problem.List, error) {
 			return nil, nil
 		}
 		usages, err := s.Azure.Usages(ctx, s.Group.Subscription(), s.Cluster.Region, t)
-		if t == resource.VM && s.SizesErr != nil {
-			err = errors.Join(err, fmt.Errorf("vCPUs cannot be counted without the list of sizes: %w", s.SizesErr))
+		if t == resource.VM && err == nil {
+			err = s.SizesErr // vCPUs cannot be counted without the sizes
 		}
 		return s.shortages(usages, demand, t), err
 	})

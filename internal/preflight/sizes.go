@@ -43,7 +43,9 @@ func (s *subject) checkSizes(context.Context) (problem.List, error) {
 	case len(pools) == 0:
 		return nil, nil
 	case s.SizesErr != nil:
-		return nil, fmt.Errorf("without the list of sizes, machines go only to the zones that their pools name, and get no accelerated networking unasked: %w", s.SizesErr)
+		f.warn(problem.At("check sizes"), "grant Microsoft.Compute/skus/read on the subscription, or set each pool's zones and vmNetworkingType",
+			"this could not be checked, since the sizes cannot be listed: machines go to the zones that the installer found, and get accelerated networking only if asked")
+		return f.List, nil
 	case len(s.Facts.Sizes) == 0:
 		f.fail(s.Cluster.Place("platform.azure.region"), "choose one from: az account list-locations --output table", "this subscription has no VM sizes in the region %s", s.Cluster.Region)
 		return f.List, nil

@@ -148,6 +148,9 @@ func (j *job) commitIgnition(made manifests.Tree, cloud workdir.CloudNames) (err
 	if files[workdir.Metadata], err = manifests.RewriteMetadata(made[workdir.Metadata], record.InfraID, record.Group); err != nil {
 		return err
 	}
+	if files[workdir.BootstrapIgnition], err = ignition.WithConsoleLogs(made[workdir.BootstrapIgnition]); err != nil {
+		return err
+	}
 	for name, data := range j.edits.changed {
 		files[path.Join(workdir.EditsFolder, name)] = data
 	}

@@ -56,7 +56,7 @@ func (j *job) makeManifests(ctx context.Context) error {
 		if streamJSON != nil {
 			own[workdir.StreamFile] = streamJSON
 		}
-		err = j.commitManifests(rewritten, own, began)
+		err = j.commitManifests(rewritten, own, began, below(made, "openshift").Zones())
 		return "made for " + j.cluster.InfraID, err
 	})
 }
@@ -92,7 +92,7 @@ func (j *job) rewrite(generated manifests.Tree, stream installer.Stream) (*manif
 }
 
 // commitManifests replaces all that an earlier prepare left, but for the user's own files and edits.
-func (j *job) commitManifests(rewritten *manifests.Rewritten, own manifests.Tree, began time.Time) error {
+func (j *job) commitManifests(rewritten *manifests.Rewritten, own manifests.Tree, began time.Time, zones map[string][]string) error {
 	cloud, err := rewritten.Tree.CloudNames()
 	if err != nil {
 		return err
@@ -109,7 +109,7 @@ func (j *job) commitManifests(rewritten *manifests.Rewritten, own manifests.Tree
 		Stage: workdir.StageManifests, Issued: old.Issued,
 		UUID: c.UUID, InfraID: c.InfraID, Group: c.Group(), Cloud: cloud,
 		Publish: c.Publish, PublicAPI: c.PublicAPI, PublicIngress: c.PublicIngress, Flags: j.inputs.Flags,
-		Release: j.release, CertificatesMade: began, Fingerprint: c.Fingerprint(),
+		Zones: zones, Release: j.release, CertificatesMade: began, Fingerprint: c.Fingerprint(),
 		Generated: digests(files), Canonical: canonicalDigests(files), Supplied: j.edits.supplied,
 		Inputs: j.extras.inputs, MachineSets: rewritten.MachineSets.Names(),
 	}

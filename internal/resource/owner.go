@@ -16,6 +16,8 @@ const (
 	TagMachine = "upi-machine"
 	// TagIgnition is a digest of the Ignition file that a control plane VM was made for.
 	TagIgnition = "upi-ignition"
+	// TagSource is a digest of the VHD that the user named for an image.
+	TagSource = "upi-source"
 	// TagPublish is the publish setting that the cluster was deployed with.
 	TagPublish = "upi-publish"
 	// TagBootstrap is "done" from the moment that cleanup begins.

@@ -54,6 +54,10 @@ func Compare(r resource.Resource, have resource.Doc, resolve resource.Resolve) C
 	if failed {
 		c.Reason = "its last operation failed"
 	}
+	if slices.ContainsFunc(c.Differences, func(d resource.Difference) bool { return d.Field == "tags."+resource.TagSource }) {
+		c.Action, c.Reason = Replace, "it was made from another VHD"
+		return c
+	}
 	switch {
 	case failed && r.Type.Update != resource.UpdateMerge && r.Type != resource.Group && r.Type != resource.PrivateZone && r.Type != resource.StorageAccount,
 		len(c.Differences) > 0 && r.Type.Update == resource.UpdateReplace:

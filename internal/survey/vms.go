@@ -107,7 +107,7 @@ func (s *Survey) judgeVMs(ctx context.Context) error {
 func (s *Survey) judge(ctx context.Context, vm VM) (verdict, error) {
 	digest := map[string]string{blueprint.RoleBootstrap: s.BootstrapDigest, blueprint.RoleMaster: s.MasterDigest}[vm.Role]
 	outdated := digest != "" && vm.Tag(resource.TagIgnition) != digest
-	if !outdated && !vm.Failed() && (vm.Ready() || vm.Role != blueprint.RoleBootstrap) {
+	if !outdated && !vm.Failed() && (vm.Ready() || vm.IsWorker()) {
 		return verdict{}, nil
 	}
 	empty, err := Unstarted(ctx, s.az, vm)
@@ -125,16 +125,17 @@ func (s *Survey) judge(ctx context.Context, vm VM) (verdict, error) {
 	case empty && vm.Failed():
 		return verdict{replace: "it failed before Ignition loaded"}, nil
 	case empty:
-		return s.judgeWaitingBootstrap(ctx, vm)
+		return s.judgeWaiting(ctx, vm)
 	}
 	return verdict{}, nil
 }
 
-// Bootstrap's URL is fixed in its custom data, so unlike a master it cannot recover from a refused one.
-func (s *Survey) judgeWaitingBootstrap(ctx context.Context, vm VM) (verdict, error) {
+// judgeWaiting spares the rest of Azure's 40 minutes. A master that keeps trying recovers by itself; bootstrap's URL runs out.
+func (s *Survey) judgeWaiting(ctx context.Context, vm VM) (verdict, error) {
 	log, err := s.az.SerialLog(ctx, vm.ID())
-	if finding, stuck := bootlog.Diagnose(log, bootlog.Context{VM: vm.Name(), Role: bootlog.Bootstrap}); stuck && finding.Problem.Severity == problem.SeverityError {
-		return verdict{replace: "it cannot load bootstrap.ign"}, nil
+	finding, stuck := bootlog.Diagnose(log, bootlog.Context{VM: vm.Name(), Role: bootlog.Role(vm.Role)})
+	if stuck && (vm.Role == blueprint.RoleBootstrap || !finding.Cause.Retried()) {
+		return verdict{replace: "Ignition cannot load its config"}, nil
 	}
 	return verdict{}, azure.Explain("read the serial log of", vm.ID(), err)
 }

@@ -169,8 +169,8 @@ func (s *scan) readChildrenAndUsers(target Target) error {
 	}
 	if s.docs[target.Group.Key()] != nil {
 		s.listIfAllowed(target.Group, resource.RoleAssignment, "the cluster's may be left behind")
-		s.listIfAllowed(target.Group.Subscription(), resource.VM, "machines in other groups that use this cluster's image or identity go unseen")
 	}
+	s.listIfAllowed(target.Group.Subscription(), resource.VM, "machines in other groups that use this cluster's image or identity go unseen")
 	seen := map[string]bool{}
 	for _, id := range holders {
 		if !seen[id.Key()] {

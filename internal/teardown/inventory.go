@@ -64,9 +64,7 @@ func (inv *Inventory) item(id resource.ID) *Item {
 
 // relate finds each item's users, and keeps it if any of them stays.
 func (inv *Inventory) relate() {
-	slices.SortFunc(inv.Items, func(a, b *Item) int {
-		return cmp.Or(rank(a.ID)-rank(b.ID), strings.Compare(a.ID.Key(), b.ID.Key()))
-	})
+	slices.SortFunc(inv.Items, func(a, b *Item) int { return inDeletionOrder(a.ID, b.ID) })
 	referrers := inv.referrers()
 	for _, item := range inv.Items {
 		for _, user := range slices.Concat(item.doc.Users(), referrers[item.ID.Key()], inv.sharers(item, referrers)) {
@@ -74,7 +72,7 @@ func (inv *Inventory) relate() {
 				item.users = append(item.users, user)
 			}
 		}
-		slices.Sort(item.users)
+		slices.SortFunc(item.users, inDeletionOrder)
 		// Users rank lower, so their own fate is settled by now.
 		for _, user := range item.users {
 			if other := inv.item(user); item.Kept == "" && (other == nil || other.Kept != "") {
@@ -89,6 +87,10 @@ func keptFor(id, user resource.ID) string {
 		return "it holds " + user.Label()
 	}
 	return user.Label() + " uses it"
+}
+
+func inDeletionOrder(a, b resource.ID) int {
+	return cmp.Or(rank(a)-rank(b), strings.Compare(a.Key(), b.Key()))
 }
 
 func rank(id resource.ID) int {

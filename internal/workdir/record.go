@@ -61,6 +61,8 @@ type Record struct {
 	Inputs []string          `json:"inputs,omitempty"`
 	// MachineSets names the files saved for later use.
 	MachineSets []string `json:"machineSets,omitempty"`
+	// Zones has the zones that the installer found for each role, for a caller who may not list the sizes.
+	Zones map[string][]string `json:"zones,omitempty"`
 
 	// Pending is set while the files that belong to this record are moved into place.
 	Pending *Pending `json:"pending,omitempty"`

@@ -57,12 +57,13 @@ func special(r *request) (handler, string) {
 		return (*Cloud).serveRoleDefinitions, "Microsoft.Authorization/roleDefinitions/read"
 	case "GET microsoft.compute/features":
 		return (*Cloud).getFeature, "Microsoft.Features/providers/features/read"
+	// The installer reads sizes and images on every run, under a documented role that has neither action and may be scoped to groups.
 	case "GET microsoft.compute:skus":
-		return (*Cloud).listSKUs, "Microsoft.Compute/skus/read"
+		return (*Cloud).listSKUs, ""
+	case "GET " + marketplace + "/versions":
+		return (*Cloud).getMarketplaceImage, ""
 	case "GET microsoft.compute/locations:usages", "GET microsoft.network/locations:usages":
 		return (*Cloud).listUsages, r.at.typ + "/usages/read"
-	case "GET " + marketplace + "/versions":
-		return (*Cloud).getMarketplaceImage, r.at.typ + "/read"
 	case "GET " + fold(agreementType):
 		return (*Cloud).serveAgreement, agreementType + "/read"
 	case "PUT " + fold(agreementType):

@@ -28,12 +28,13 @@ var (
 	clusterOperators = kubeapi.Kind{APIVersion: "config.openshift.io/v1", Name: "ClusterOperator", Plural: "clusteroperators"}
 	routes           = kubeapi.Kind{APIVersion: "route.openshift.io/v1", Name: "Route", Plural: "routes", Namespaced: true}
 	machines         = kubeapi.Kind{APIVersion: "machine.openshift.io/v1beta1", Name: "Machine", Plural: "machines", Namespaced: true}
+	registryConfigs  = kubeapi.Kind{APIVersion: "imageregistry.operator.openshift.io/v1", Name: "Config", Plural: "configs"}
 	machineSets      = kubeapi.Kind{APIVersion: "machine.openshift.io/v1beta1", Name: "MachineSet", Plural: "machinesets", Namespaced: true}
 )
 
 func servedKinds() []kubeapi.Kind {
 	return []kubeapi.Kind{
-		nodes, pods, configMaps, secrets, services, events, etcds, infrastructures, clusterVersions, clusterOperators, routes, machines, machineSets,
+		nodes, pods, configMaps, secrets, services, events, etcds, infrastructures, clusterVersions, clusterOperators, routes, machines, machineSets, registryConfigs,
 	}
 }
 

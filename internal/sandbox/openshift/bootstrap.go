@@ -59,8 +59,9 @@ func (v *vm) failOnExpiry(ctx context.Context) {
 }
 
 func (c *cluster) applyManifests() {
+	c.store.Put(registryConfigs, object("cluster", cloud.Doc{"spec": cloud.Doc{"managementState": "Managed"}}))
 	for _, doc := range c.manifests {
-		for _, kind := range []kubeapi.Kind{configMaps, secrets, infrastructures, clusterVersions, machines, machineSets} {
+		for _, kind := range []kubeapi.Kind{configMaps, secrets, infrastructures, clusterVersions, machines, machineSets, registryConfigs} {
 			if doc.Str("kind") == kind.Name && doc.Str("apiVersion") == kind.APIVersion {
 				c.store.Put(kind, doc)
 			}

@@ -37,6 +37,12 @@ type config struct {
 			TLS struct{ CertificateAuthorities []reference }
 		}
 	}
+	Systemd struct {
+		Units []struct {
+			Name    string
+			Dropins []struct{ Contents string }
+		}
+	}
 	Storage struct {
 		Files []struct {
 			Path     string
@@ -124,6 +130,13 @@ func (v *vm) follow(ctx context.Context, pointer *config, ref reference) error {
 	full, err := v.parse(data)
 	if err != nil {
 		return err
+	}
+	for _, unit := range full.Systemd.Units {
+		for _, dropIn := range unit.Dropins {
+			if strings.Contains(dropIn.Contents, "\nStandardError=journal+console") {
+				v.onConsole = append(v.onConsole, unit.Name)
+			}
+		}
 	}
 	if assets := readAssets(full); assets != nil {
 		v.machine.SetDeleteTime(bootstrapDelete)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha512"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -135,7 +136,11 @@ platform:
 		edit(s)
 	}
 	s.install("ignition-configs")
-	var err error
+	bootstrap, toConsole := s.parse(s.read("bootstrap.ign")), []doc{{"name": "console.conf", "contents": "[Service]\nStandardError=journal+console\n"}}
+	bootstrap.Set("systemd.units", []doc{{"name": "bootkube.service", "dropins": toConsole}, {"name": "release-image.service", "dropins": toConsole}})
+	verbose, err := json.Marshal(bootstrap)
+	s.ok(err)
+	s.write("bootstrap.ign", string(verbose))
 	s.api, err = dynamic.NewForConfig(&rest.Config{Host: s.kubeconfig().Docs("clusters")[0].Str("cluster.server"), Transport: w, QPS: -1})
 	s.ok(err)
 	return s

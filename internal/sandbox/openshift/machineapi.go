@@ -17,13 +17,14 @@ const (
 // controller it does not replace a Machine that has failed.
 func (c *cluster) runMachineAPI() {
 	for c.enabled("MachineAPI") {
-		changed := c.store.Changed(machineSets, "")
+		changed, machineChanged := c.store.Changed(machineSets, ""), c.store.Changed(machines, "")
 		for _, set := range c.store.List(machineSets, everything) {
 			c.fill(set)
 		}
 		c.wake()
 		select {
 		case <-changed:
+		case <-machineChanged:
 		case <-c.ctx.Done():
 			return
 		}

@@ -15,12 +15,7 @@ func (c *cluster) registryObstacle() func() obstacle {
 	prefix := "imageregistry" + strings.ReplaceAll(c.infraID, "-", "")
 	name := prefix[:min(len(prefix), 19)] + randomSuffix()
 	return func() obstacle {
-		var settings cloud.Doc
-		for _, doc := range c.manifests {
-			if doc.Str("apiVersion") == "imageregistry.operator.openshift.io/v1" && doc.Str("kind") == "Config" {
-				settings = doc.Doc("spec")
-			}
-		}
+		settings := c.store.Get(registryConfigs, "cluster").Doc("spec")
 		if settings.Str("managementState") == "Removed" || settings.At("storage.emptyDir") != nil || settings.At("storage.pvc") != nil {
 			return obstacle{}
 		}

@@ -3,6 +3,7 @@ package openshift
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,8 +30,9 @@ type vm struct {
 	started, slept time.Duration
 
 	// Set once, from the config that Ignition fetched.
-	cluster *cluster
-	role    string
+	cluster   *cluster
+	role      string
+	onConsole []string
 }
 
 // Boot runs one VM until its deletion starts.
@@ -65,6 +67,7 @@ func (v *vm) run(ctx context.Context) {
 	if !v.sleep(ctx, kernelBoot) {
 		return
 	}
+	v.machine.Log("[    0.000000] Linux version 5.14.0 (mockbuild) #1 SMP PREEMPT_DYNAMIC")
 	v.log("systemd[1]", "Starting Ignition (fetch)...")
 	if err := v.ignite(ctx); err != nil {
 		if ctx.Err() == nil {
@@ -106,7 +109,14 @@ func (v *vm) work(ctx context.Context, d time.Duration) bool {
 // uptime is simulated even at Speed 0, so that the log reads as a real one does.
 func (v *vm) uptime() time.Duration { return max(v.slept, v.clock.Now()-v.started) }
 
+// Once the machine has booted, a service's output stays in the journal unless a drop-in sends it to the console.
+var unitOfProgram = map[string]string{"bootkube.sh": "bootkube.service", "release-image-download.sh": "release-image.service"}
+
 func (v *vm) log(unit, format string, args ...any) {
+	program, _, _ := strings.Cut(unit, "[")
+	if program != "ignition" && program != "systemd" && !slices.Contains(v.onConsole, unitOfProgram[program]) {
+		return
+	}
 	v.machine.Log(fmt.Sprintf("[%12.6f] %s: %s", v.uptime().Seconds(), unit, fmt.Sprintf(format, args...)))
 }
 

@@ -1,0 +1,17 @@
+package ignition
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestConsoleLogsAddToWhatIsThere(t *testing.T) {
+	for _, systemd := range []string{``, `,"systemd":null`, `,"systemd":{"units":[{"name":"bootkube.service","contents":"[Unit]","dropins":[{"name":"theirs.conf","contents":"[Unit]"}]}]}`} {
+		changed := must(WithConsoleLogs([]byte(`{"ignition":{"version":"3.2.0"},"passwd":{"users":[{"name":"core"}]}` + systemd + `}`)))
+		text := string(changed)
+		if _, err := Parse(changed); err != nil || strings.Count(text, "90-upi-console.conf") != 3 || strings.Count(text, "bootkube.service") != 1 ||
+			!strings.Contains(text, `"name":"core"`) || strings.Contains(systemd, "theirs") != strings.Contains(text, "theirs.conf") {
+			t.Errorf("%v: %s", err, text)
+		}
+	}
+}
