@@ -200,3 +200,15 @@ func TestMastersAreSpreadEvenIfTheSizesCannotBeListed(t *testing.T) {
 		same(w.T, "zones", field(w.all(vms), "zones"), []string{"[1]", "[1]", "[2]", "[3]"})
 	})
 }
+
+func TestBootstrapRemovedByHandStaysAway(t *testing.T) {
+	simulate(t, sandbox.Options{}, func(w world) {
+		s := w.site(public, fixedID).deployed()
+		s.upi("wait", "bootstrap")
+		w.check(w.Cloud.Delete(id(vms, "demo-x-bootstrap")))
+		s.upi("deploy")
+		same(w.T, "VMs", len(w.all(vms)), 3)
+		s.upi("install")
+		same(w.T, "bootstrap's NIC and blob", []any{w.has(id(nics, "demo-x-bootstrap-nic")), len(w.Cloud.Blobs())}, []any{false, 0})
+	})
+}

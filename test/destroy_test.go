@@ -164,3 +164,53 @@ func TestSharedIdentityAndZoneKeepServingTheOtherCluster(t *testing.T) {
 		second.upi("plan", "--exit-code")
 	})
 }
+
+func TestDestroyTellsItsVolumesFromOthers(t *testing.T) {
+	simulate(t, sandbox.Options{}, func(w world) {
+		s := w.site(public+inSharedGroup, fixedID)
+		w.put(id(disks, "pvc-theirs"), emptyDisk(cloud.Doc{"k8s-azure-created-by": "kubernetes-azure-dd"}))
+		s.installAndDestroy(func(result) {
+			for _, vm := range w.all(vms) {
+				w.update(vm.Str("id"), func(vm cloud.Doc) { vm.Set("properties.storageProfile.dataDisks", []cloud.Doc{}) })
+			}
+			s.upi("destroy", "--dry-run").says("Data to delete (--keep-data spares it):\n  disk pvc-", "disk pvc-theirs\n  some cluster made it")
+		})
+	})
+}
+
+func TestDestroyKeepsAnAccountThatHoldsAShare(t *testing.T) {
+	simulate(t, sandbox.Options{}, func(w world) {
+		s := w.site(public, fixedID).deployed()
+		share := w.put(w.named(accounts, "sa").Str("id")+"/fileServices/default/shares/pvc-files", cloud.Doc{})
+		s.upi("destroy", "--yes").says("it holds file share pvc-files")
+		w.get(share.Str("id"))
+	})
+}
+
+func TestDestroyIsNotMisledByOtherGroups(t *testing.T) {
+	simulate(t, sandbox.Options{}, func(w world) {
+		namesake := w.site(replace(w.T, public, "name: demo", "name: other")+"    resourceGroupName: second\n"+inVNet, fixedID).deployed()
+		s := w.site(public+inVNet, fixedID)
+		s.upi("install")
+		// A restored VM keeps the tags of its original.
+		restored := subscription + "/resourceGroups/second/providers/" + vms + "/demo-x-master-0"
+		tags, copied := w.get(restored).Doc("tags"), w.get(id(vms, "demo-x-master-0")).Doc("tags")
+		w.update(restored, func(vm cloud.Doc) { vm.Set("tags", copied) })
+		s.upi("destroy", "--yes")
+		same(w.T, "the cluster's group", w.has(group), false)
+		w.update(restored, func(vm cloud.Doc) { vm.Set("tags", tags) })
+		namesake.upi("plan", "--exit-code")
+	})
+}
+
+func TestDestroyRemovesAPrivateRegistrysZone(t *testing.T) {
+	simulate(t, sandbox.Options{}, func(w world) {
+		w.site(public, fixedID).installAndDestroy(func(result) {
+			zone, tags := id(zones, "privatelink.blob.core.windows.net"), cloud.Doc{"kubernetes.io_cluster.demo-x": "owned"}
+			w.put(zone, cloud.Doc{"location": "global", "tags": tags})
+			w.put(zone+"/virtualNetworkLinks/registry", cloud.Doc{"location": "global", "tags": tags, "properties": cloud.Doc{
+				"registrationEnabled": false, "virtualNetwork": cloud.Doc{"id": id("Microsoft.Network/virtualNetworks", "demo-x-vnet")},
+			}})
+		})
+	})
+}

@@ -87,6 +87,12 @@ func (w world) evaluate(value any, parameters map[string]string) any {
 	return value
 }
 
+// asPlainAssignments spells a role assignment on a resource as one on a group, the only form that the type data and Bicep check.
+func asPlainAssignments(template string) string {
+	template = regexp.MustCompile(`"[^"]+/providers/roleAssignments"`).ReplaceAllString(template, `"`+roles+`"`)
+	return regexp.MustCompile(`"name": "[^"]+/Microsoft.Authorization/`).ReplaceAllString(template, `"name": "`)
+}
+
 // richCluster has a resource of nearly every type, in three groups.
 func richCluster(w world) *site {
 	return w.site(public+inVNet+"    outboundType: NATGatewaySingleZone\n"+workers("type: Standard_D4s_v6"),
@@ -116,6 +122,7 @@ func TestExportEqualsWhatDeploySends(t *testing.T) {
 			if !strings.HasPrefix(name, "0") {
 				continue
 			}
+			text = asPlainAssignments(text)
 			if types := microsoftTypes(w.T); types != nil {
 				same(w.T, "findings in "+name, len(types.Template([]byte(knownGalleryVersion(text)))), 0)
 			}
@@ -132,7 +139,7 @@ func TestExportEqualsWhatDeploySends(t *testing.T) {
 				for _, each := range body.Docs("properties.osProfile.linuxConfiguration.ssh.publicKeys") {
 					key = each.Str("keyData")
 				}
-				for _, own := range []string{"type", "name", "dependsOn", "scope"} {
+				for _, own := range []string{"type", "name", "dependsOn"} {
 					delete(declared, own)
 				}
 				w.evaluate(map[string]any(declared), map[string]string{"location": "eastus", "adminPublicKey": key, "bootstrapIgnition": customData, "masterIgnition": customData, "workerIgnition": customData})

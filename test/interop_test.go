@@ -88,7 +88,10 @@ func TestInteropBicepFindsNothingInTheExport(t *testing.T) {
 	richCluster(w).binary("export", "--to", to)
 	for name, text := range filesOf(t, to) {
 		if strings.HasPrefix(name, "0") {
-			same(t, name, w.bicepFindings(text), nil)
+			same(t, name, w.bicepFindings(asPlainAssignments(text)), nil)
+			if text != asPlainAssignments(text) {
+				same(t, name+" as it is", slices.DeleteFunc(w.bicepFindings(text), func(finding string) bool { return strings.HasPrefix(finding, "Warning BCP174") }), []string{})
+			}
 		}
 	}
 	planted := replace(t, readFile(t, filepath.Join(to, "06-masters.json")), `"diskSizeGB"`, `"diskSize"`)
@@ -105,7 +108,7 @@ func TestInteropTheExportedScriptBuildsAValidPointer(t *testing.T) {
 	w.check(os.WriteFile(bin+"/upi", []byte("#!/bin/sh\n"), 0o700))
 	w.check(os.WriteFile(bin+"/az", []byte(`#!/bin/sh
 printf '%s\n' "$@" >>"$0.log"
-case "$*" in *generate-sas*) echo 'https://account.example.com/c/bootstrap.ign?sp=r&sig=x' ;; *"blob show"*) echo success ;; esac
+case "$*" in *generate-sas*) echo 'https://account.example.com/c/bootstrap.ign?sp=r&sig=x' ;; *"blob show"*) echo success ;; "group exists"*) echo true ;; "vm list"*) echo "$VMS" ;; esac
 for word; do case $word in bootstrapIgnition=@*) base64 -d "${word#*@}" >"$0.pointer" ;; esac; done
 `), 0o700))
 	w.tool([]string{"PATH=" + bin + ":" + os.Getenv("PATH"), "PROXY_PASSWORD=p@ss"}, "bash", filepath.Join(to, "apply.sh"), s.dir)
@@ -119,4 +122,8 @@ for word; do case $word in bootstrapIgnition=@*) base64 -d "${word#*@}" >"$0.poi
 	same(t, "the pointer", scripted, deployed)
 	log := readFile(t, bin+"/az.log")
 	same(t, "the tag arrives as text, and the SAS on no command line", strings.Contains(log, "\nnote=it's $(touch pwned)\n") && !strings.Contains(log, "sig=x"), true)
+
+	w.check(os.Remove(bin + "/az.log"))
+	w.tool([]string{"PATH=" + bin + ":" + os.Getenv("PATH"), "VMS=demo-x-master-1\ndemo-x-worker-0"}, "bash", filepath.Join(to, "apply.sh"), s.dir)
+	same(t, "a rerun on a live cluster writes", strings.Contains(readFile(t, bin+"/az.log"), "create"), false)
 }

@@ -85,7 +85,7 @@ func TestSettingsTakeEffect(t *testing.T) {
 		"Mixed with private ingress": {config: "publish: Mixed\noperatorPublishingStrategy: {apiserver: External, ingress: Internal}\n", look: func(w world, _ result) {
 			same(w.T, "public records", w.names("Microsoft.Network/dnsZones/A"), []string{"api.demo"})
 		}},
-		"the cluster makes the public load balancer": {config: inVNet + userRouted + "publish: Mixed\noperatorPublishingStrategy: {apiserver: Internal}\n", look: func(w world, r result) {
+		"the cluster makes the public load balancer": {config: inVNet + userRouted + "publish: Mixed\noperatorPublishingStrategy: {apiserver: Internal}\n", look: func(w world, _ result) {
 			w.shows(w.get(id(lbs, "demo-x")), "tags.upi-cluster-id", "<nil>")
 		}},
 		"public with its own routes": {config: inVNet + userRouted, look: func(w world, _ result) {
@@ -111,7 +111,7 @@ func TestSettingsTakeEffect(t *testing.T) {
 		"tags": {config: "    userTags: {team: blue}\n", settings: `tags: {costCenter: "42", "owner (name)": "[x y]"}`, look: func(w world, r result) {
 			r.says("cannot carry these tags: owner (name)")
 			for _, doc := range w.Cloud.List(group, "") {
-				if doc.Str("location") != "" {
+				if doc.Str("location") != "" && doc.Str("tags.k8s-azure-created-by") == "" {
 					w.shows(doc, "tags.team", "blue", "tags.costCenter", "42")
 				}
 			}

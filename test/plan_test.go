@@ -94,11 +94,16 @@ func TestPrintedRolesAreEnoughAndNoMore(t *testing.T) {
 	for name, c := range map[string]struct{ release, config, settings string }{
 		"public":        {"", public, "network: {sshSourceRanges: [203.0.113.0/24]}"},
 		"gallery":       {"4.18", public + inSharedGroup + inVNet, fixedID + "workers: machinesets\nstorage: {privateEndpoint: true}"},
+		"NAT gateway":   {"", public + inSharedGroup + inVNet + "    outboundType: NATGatewaySingleZone\n", fixedID},
 		"hub and spoke": {"", hubConfig, hubSettings},
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, sandbox.Options{Release: c.release}, func(w world) {
 				s := w.site(c.config, c.settings)
+				if name == "NAT gateway" {
+					routes := w.put(network+"routeTables/spoke", cloud.Doc{"location": "eastus"})
+					w.update(vnet+"/subnets/workers", func(subnet cloud.Doc) { subnet.Set("properties.routeTable.id", routes.Str("id")) })
+				}
 				grants, taken := s.printedRoles(), 0
 				for i, grant := range grants {
 					for _, action := range grant.Role.Actions {
@@ -122,7 +127,7 @@ func TestPrintedRolesAreEnoughAndNoMore(t *testing.T) {
 					w.Errorf("only %d actions were taken away", taken)
 				}
 				w.Cloud.SetRoles(grants...)
-				s.installAndDestroy(func(r result) { r.neverSays("AuthorizationFailed", "check quota", "check sizes") })
+				s.installAndDestroy(func(r result) { r.neverSays("AuthorizationFailed", "check quota", "check network", "check locks") })
 			})
 		})
 	}

@@ -2,6 +2,7 @@ package test
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -157,5 +158,28 @@ func TestDeployKeepsTheClustersOwnRules(t *testing.T) {
 		same(w.T, "rules", rules(), before)
 		s.upi("plan", "--exit-code")
 		w.checkBodies()
+	})
+}
+
+func TestWorkerWhoseNodeWasDeletedIsNotReplaced(t *testing.T) {
+	simulate(t, sandbox.Options{}, func(w world) {
+		s := w.site(public, fixedID)
+		s.upi("install")
+		time.Sleep(72 * time.Hour)
+		server := regexp.MustCompile(`server: (\S+)`).FindStringSubmatch(s.read("auth/kubeconfig"))[1]
+		request, err := http.NewRequestWithContext(w.Context(), http.MethodDelete, server+"/api/v1/nodes/demo-x-worker-1", nil)
+		w.check(err)
+		_, err = w.Transport.RoundTrip(request)
+		w.check(err)
+		s.upi("workers").writesNothing().says("it was a node and is none now")
+	})
+}
+
+func TestWorkersThatCannotPullAreNamed(t *testing.T) {
+	simulate(t, sandbox.Options{}, func(w world) {
+		s := w.site(public, fixedID).deployed()
+		s.upi("cleanup-bootstrap")
+		time.AfterFunc(14*time.Minute, w.Guests.Inject(openshift.ImagePullFails))
+		s.upi("workers").says("its image pull is probably failing")
 	})
 }

@@ -14,7 +14,23 @@ encode() { base64 | tr -d '\n' >"$secrets/$1"; }
 ssh-keygen -q -t rsa -b 3072 -N '' -f "$secrets/throwaway"
 mv "$secrets/throwaway.pub" "$secrets/adminPublicKey"
 
+# A template states a resource whole. Applied again, it would erase what the cluster has added, or bring bootstrap back.
+started() {
+  local exists vms name
+  exists=$(az group exists --subscription 00000000-0000-4000-8000-000000000001 --resource-group private-xxxxx-rg) || exit
+  [ "$exists" = true ] || return 1
+  vms=$(az vm list --subscription 00000000-0000-4000-8000-000000000001 --resource-group private-xxxxx-rg --query '[].name' --output tsv) || exit
+  for name; do
+    if grep -qixF "$name" <<<"$vms"; then
+      echo "Skipping $stage: $name exists. upi deploy and upi workers finish or mend what is there." >&2
+      return 0
+    fi
+  done
+  return 1
+}
+
 stage-01-network() {
+  if started private-xxxxx-master-0 private-xxxxx-master-1 private-xxxxx-master-2; then return; fi
   az group create --output none --subscription 00000000-0000-4000-8000-000000000001 --resource-group private-xxxxx-rg --location westeurope \
     --tags environment=test upi-group-of=private-xxxxx/00000000-0000-0000-0000-000000000000
   az deployment group create --output none --subscription 00000000-0000-4000-8000-000000000001 --resource-group private-xxxxx-rg \
@@ -24,11 +40,13 @@ stage-01-network() {
 }
 
 stage-02-storage() {
+  if started private-xxxxx-master-0 private-xxxxx-master-1 private-xxxxx-master-2; then return; fi
   az deployment group create --output none --subscription 00000000-0000-4000-8000-000000000001 --resource-group private-xxxxx-rg \
     --name private-xxxxx-02-storage --template-file 02-storage.json --parameters @parameters.json
 }
 
 stage-03-image() {
+  if started private-xxxxx-master-0 private-xxxxx-master-1 private-xxxxx-master-2; then return; fi
   az storage blob copy start --output none --subscription 00000000-0000-4000-8000-000000000001 --account-name privatexxxxx7a7954ebsa --auth-mode key \
     --destination-container private-xxxxx-vhd --destination-blob rhcos.vhd --source-uri "${VHD_URL:?set VHD_URL to the URL of the uncompressed RHCOS disk}"
   while status=$(az storage blob show --subscription 00000000-0000-4000-8000-000000000001 --account-name privatexxxxx7a7954ebsa --auth-mode key --container-name private-xxxxx-vhd --name rhcos.vhd --query properties.copy.status --output tsv); [ "$status" = pending ]; do sleep 10; done
@@ -38,11 +56,13 @@ stage-03-image() {
 }
 
 stage-04-load-balancers-and-dns() {
+  if started private-xxxxx-master-0 private-xxxxx-master-1 private-xxxxx-master-2; then return; fi
   az deployment group create --output none --subscription 00000000-0000-4000-8000-000000000001 --resource-group private-xxxxx-rg \
     --name private-xxxxx-04-load-balancers-and-dns --template-file 04-load-balancers-and-dns.json --parameters @parameters.json
 }
 
 stage-05-bootstrap() {
+  if started private-xxxxx-master-0 private-xxxxx-master-1 private-xxxxx-master-2 private-xxxxx-bootstrap; then return; fi
   az storage blob upload --output none --subscription 00000000-0000-4000-8000-000000000001 --account-name privatexxxxx7a7954ebsa --auth-mode key --container-name private-xxxxx-ignition --name bootstrap.ign \
     --file "$install_dir/bootstrap.ign" --overwrite --metadata upi_cluster_id=00000000-0000-0000-0000-000000000000 upi_infra_id=private-xxxxx
   expiry=$(jq -rn 'now + 7200 | strftime("%Y-%m-%dT%H:%MZ")')
@@ -61,6 +81,7 @@ stage-05-bootstrap() {
 }
 
 stage-06-masters() {
+  if started private-xxxxx-master-0 private-xxxxx-master-1 private-xxxxx-master-2; then return; fi
   encode masterIgnition <"$install_dir/master.ign"
   az deployment group create --output none --subscription 00000000-0000-4000-8000-000000000001 --resource-group private-xxxxx-rg \
     --name private-xxxxx-06-masters --template-file 06-masters.json --parameters @parameters.json \
@@ -75,6 +96,7 @@ stage-06-masters() {
 }
 
 stage-07-workers() {
+  if started private-xxxxx-worker-0 private-xxxxx-worker-1 private-xxxxx-worker-2; then return; fi
   upi wait bootstrap --dir "$install_dir" # only the masters can serve a worker
   encode workerIgnition <"$install_dir/worker.ign"
   az deployment group create --output none --subscription 00000000-0000-4000-8000-000000000001 --resource-group private-xxxxx-rg \

@@ -14,7 +14,23 @@ encode() { base64 | tr -d '\n' >"$secrets/$1"; }
 ssh-keygen -q -t rsa -b 3072 -N '' -f "$secrets/throwaway"
 mv "$secrets/throwaway.pub" "$secrets/adminPublicKey"
 
+# A template states a resource whole. Applied again, it would erase what the cluster has added, or bring bootstrap back.
+started() {
+  local exists vms name
+  exists=$(az group exists --subscription 00000000-0000-4000-8000-000000000001 --resource-group demo-xxxxx-rg) || exit
+  [ "$exists" = true ] || return 1
+  vms=$(az vm list --subscription 00000000-0000-4000-8000-000000000001 --resource-group demo-xxxxx-rg --query '[].name' --output tsv) || exit
+  for name; do
+    if grep -qixF "$name" <<<"$vms"; then
+      echo "Skipping $stage: $name exists. upi deploy and upi workers finish or mend what is there." >&2
+      return 0
+    fi
+  done
+  return 1
+}
+
 stage-01-network() {
+  if started demo-xxxxx-master-0 demo-xxxxx-master-1 demo-xxxxx-master-2; then return; fi
   az group create --output none --subscription 00000000-0000-4000-8000-000000000001 --resource-group demo-xxxxx-rg --location eastus \
     --tags environment=demo upi-group-of=demo-xxxxx/00000000-0000-0000-0000-000000000000
   az deployment group create --output none --subscription 00000000-0000-4000-8000-000000000001 --resource-group demo-xxxxx-rg \
@@ -22,11 +38,13 @@ stage-01-network() {
 }
 
 stage-02-storage() {
+  if started demo-xxxxx-master-0 demo-xxxxx-master-1 demo-xxxxx-master-2; then return; fi
   az deployment group create --output none --subscription 00000000-0000-4000-8000-000000000001 --resource-group demo-xxxxx-rg \
     --name demo-xxxxx-02-storage --template-file 02-storage.json --parameters @parameters.json
 }
 
 stage-03-image() {
+  if started demo-xxxxx-master-0 demo-xxxxx-master-1 demo-xxxxx-master-2; then return; fi
   az storage blob copy start --output none --subscription 00000000-0000-4000-8000-000000000001 --account-name demoxxxxx61cdfd7dsa --auth-mode key \
     --destination-container demo-xxxxx-vhd --destination-blob rhcos.vhd --source-uri "${VHD_URL:?set VHD_URL to the URL of the uncompressed RHCOS disk}"
   while status=$(az storage blob show --subscription 00000000-0000-4000-8000-000000000001 --account-name demoxxxxx61cdfd7dsa --auth-mode key --container-name demo-xxxxx-vhd --name rhcos.vhd --query properties.copy.status --output tsv); [ "$status" = pending ]; do sleep 10; done
@@ -36,6 +54,7 @@ stage-03-image() {
 }
 
 stage-04-load-balancers-and-dns() {
+  if started demo-xxxxx-master-0 demo-xxxxx-master-1 demo-xxxxx-master-2; then return; fi
   az deployment group create --output none --subscription 00000000-0000-4000-8000-000000000001 --resource-group demo-xxxxx-rg \
     --name demo-xxxxx-04-load-balancers-and-dns --template-file 04-load-balancers-and-dns.json --parameters @parameters.json
   az deployment group create --output none --subscription 00000000-0000-4000-8000-000000000001 --resource-group dns-rg \
@@ -43,6 +62,7 @@ stage-04-load-balancers-and-dns() {
 }
 
 stage-05-bootstrap() {
+  if started demo-xxxxx-master-0 demo-xxxxx-master-1 demo-xxxxx-master-2 demo-xxxxx-bootstrap; then return; fi
   az storage blob upload --output none --subscription 00000000-0000-4000-8000-000000000001 --account-name demoxxxxx61cdfd7dsa --auth-mode key --container-name demo-xxxxx-ignition --name bootstrap.ign \
     --file "$install_dir/bootstrap.ign" --overwrite --metadata upi_cluster_id=00000000-0000-0000-0000-000000000000 upi_infra_id=demo-xxxxx
   expiry=$(jq -rn 'now + 7200 | strftime("%Y-%m-%dT%H:%MZ")')
@@ -61,6 +81,7 @@ stage-05-bootstrap() {
 }
 
 stage-06-masters() {
+  if started demo-xxxxx-master-0 demo-xxxxx-master-1 demo-xxxxx-master-2; then return; fi
   encode masterIgnition <"$install_dir/master.ign"
   az deployment group create --output none --subscription 00000000-0000-4000-8000-000000000001 --resource-group demo-xxxxx-rg \
     --name demo-xxxxx-06-masters --template-file 06-masters.json --parameters @parameters.json \
@@ -75,6 +96,7 @@ stage-06-masters() {
 }
 
 stage-07-workers() {
+  if started demo-xxxxx-worker-0 demo-xxxxx-worker-1 demo-xxxxx-worker-2; then return; fi
   upi wait bootstrap --dir "$install_dir" # only the masters can serve a worker
   encode workerIgnition <"$install_dir/worker.ign"
   az deployment group create --output none --subscription 00000000-0000-4000-8000-000000000001 --resource-group demo-xxxxx-rg \

@@ -22,6 +22,9 @@ const (
 	codeCanceled      = "OperationCanceled"
 )
 
+// An account answers so, about anything in it, until it has been made.
+const codeAccountNotReady = "StorageAccountIsNotProvisioned"
+
 // CodePolicy is a denial by Azure Policy.
 const CodePolicy = "RequestDisallowedByPolicy"
 
@@ -98,7 +101,7 @@ func hasStatus(err error, status int) bool {
 }
 
 func isMissing(err error) bool {
-	return hasStatus(err, http.StatusNotFound) && !HasCode(err, "SubscriptionNotFound")
+	return hasStatus(err, http.StatusNotFound) && !HasCode(err, "SubscriptionNotFound") || HasCode(err, codeAccountNotReady)
 }
 
 // IsForbidden reports whether the caller lacks the right to make the request.

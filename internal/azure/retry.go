@@ -22,7 +22,7 @@ var passingFaults = []struct {
 	{codes: []string{"PrincipalNotFound"}, lasts: 5 * time.Minute},
 	{attempts: 20, codes: []string{
 		"AnotherOperationInProgress", "RetryableError", "RetryableErrorDueToAnotherOperation", "ReferencedResourceNotProvisioned",
-		"CanceledAndSupersededDueToAnotherOperation", codeCanceled, "StorageAccountOperationInProgress", "PreconditionFailed",
+		"CanceledAndSupersededDueToAnotherOperation", codeCanceled, "StorageAccountOperationInProgress", codeAccountNotReady, "PreconditionFailed",
 		"SubscriptionRequestsThrottled", "TooManyRequests", "ExpiredAuthenticationToken",
 	}},
 	// Reads lag writes, so these also follow a create or a delete that has just ended.

@@ -3,6 +3,8 @@ package azure
 import (
 	"context"
 	"net/http"
+	"strings"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
@@ -31,13 +33,16 @@ func (c *Client) SerialLog(ctx context.Context, vm resource.ID) ([]byte, error) 
 	return runtime.Payload(resp)
 }
 
-// FailureCode is why Azure gave up on making a VM, such as OSProvisioningTimedOut, or empty.
-func (c *Client) FailureCode(ctx context.Context, vm resource.ID) (string, error) {
+// Failure is why and when Azure last gave up on a VM, such as OSProvisioningTimedOut. The code is empty if it did not.
+func (c *Client) Failure(ctx context.Context, vm resource.ID) (code string, at time.Time, err error) {
 	view, err := c.read(ctx, vm+"/instanceView", resource.VM.APIVersion)
 	for _, status := range view.List("statuses") {
-		if code := resource.ID(status.Text("code")); code.Within("ProvisioningState/failed") {
-			return code.Name(), nil
+		if code, failed := strings.CutPrefix(status.Text("code"), "ProvisioningState/failed/"); failed {
+			if at, err = time.Parse(time.RFC3339, status.Text("time")); err != nil {
+				at = time.Now()
+			}
+			return code, at, nil
 		}
 	}
-	return "", err
+	return "", at, err
 }

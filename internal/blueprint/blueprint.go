@@ -49,6 +49,8 @@ type Facts struct {
 	BlobRoleFor Principal
 	// ServedSubnets holds the keys of borrowed subnets that have someone else's NAT gateway.
 	ServedSubnets []string
+	// SubnetAttachments has, by subnet, the NSG and the route table of those that were read.
+	SubnetAttachments map[resource.ID][]resource.ID
 }
 
 // Principal is someone who can hold a role.

@@ -114,7 +114,7 @@ func (b *Blueprint) addBootstrapNetwork(m Machine) resource.ID {
 		return b.addNIC(m, "")
 	}
 	var address resource.ID
-	if b.Cluster.Publish != config.Internal {
+	if b.exposesSSH() {
 		address = b.addPublicIP(b.inGroup(resource.PublicIP, config.NamePublicIP, RoleBootstrap, 0), m.Stage, "", m.tags())
 	}
 	return b.addSSHRule(b.addNIC(m, address))
@@ -166,6 +166,18 @@ func (b *Blueprint) workerIndexes() [][]int {
 	return indexes
 }
 
+// JoinsPublicPool is false for a bootstrap with an address of its own, which Azure refuses in the pool of an outbound rule.
+func (b *Blueprint) JoinsPublicPool(m Machine) bool {
+	if b.leavesByLoadBalancer(m.Subnet) {
+		return m.Role != RoleBootstrap || !b.exposesSSH()
+	}
+	return b.Cluster.PublicAPI && !m.IsWorker()
+}
+
+func (b *Blueprint) exposesSSH() bool {
+	return len(b.Cluster.Network.SSHSources) > 0 && b.Cluster.Publish != config.Internal
+}
+
 func (b *Blueprint) addNIC(m Machine, publicAddress resource.ID) resource.ID {
 	ip := &armnetwork.InterfaceIPConfigurationPropertiesFormat{Subnet: &armnetwork.Subnet{ID: text(m.Subnet)}}
 	joinPool := func(lb resource.ID) {
@@ -174,7 +186,7 @@ func (b *Blueprint) addNIC(m Machine, publicAddress resource.ID) resource.ID {
 	if !m.IsWorker() {
 		joinPool(b.InternalLB)
 	}
-	if b.leavesByLoadBalancer(m.Subnet) || b.Cluster.PublicAPI && !m.IsWorker() {
+	if b.JoinsPublicPool(m) {
 		joinPool(b.PublicLB)
 	}
 	if publicAddress != "" {

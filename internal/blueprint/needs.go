@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/upi-azure/upi/internal/resource"
@@ -96,6 +97,12 @@ func (n *needs) addResource(r resource.Resource) {
 		n.add(n.Account, ToInstall, resource.StorageAccount.Action("listKeys/action"))
 	case resource.PrivateEndpoint:
 		n.add(n.Account, ToInstall, resource.StorageAccount.Action("PrivateEndpointConnectionsApproval/action"))
+	case resource.Subnet:
+		n.addAttachments(r)
+	case resource.StorageAccount:
+		if r.Tenure == resource.Owned {
+			n.add(r.ID, ToDestroy, resource.FileShare.Action("read"))
+		}
 	case resource.PrivateZone, resource.ZoneLink:
 		n.add(r.ID, ToDestroy, resource.PrivateZone.Action("ALL/read"), resource.PrivateRecord.Action("read"))
 	}
@@ -118,6 +125,22 @@ func (n *needs) addReferences(r resource.Resource) {
 			n.add(id, ToInstall, t.Action("joinViaServiceEndpoint/action"))
 		default:
 			n.add(id, ToInstall, t.Action(t.Use))
+		}
+	}
+}
+
+// Writing a borrowed subnet back names its NSG and route table again, which takes the right to join them.
+func (n *needs) addAttachments(subnet resource.Resource) {
+	attached, known := n.Facts.SubnetAttachments[subnet.ID]
+	switch {
+	case subnet.Tenure != resource.Amended:
+	case !known:
+		for _, t := range []*resource.Type{resource.NSG, resource.RouteTable} {
+			n.addNeed(Need{Scope: subnet.ID.Group(), Action: t.Action(t.Use)})
+		}
+	default:
+		for _, id := range attached {
+			n.addNeed(Need{Scope: id, Action: id.Type().Action(id.Type().Use)})
 		}
 	}
 }
@@ -148,7 +171,13 @@ func (n *needs) addCluster() {
 	n.add(n.Group.Subscription(), ToInspect, "Microsoft.Compute/skus/read", "Microsoft.Compute/locations/usages/read", "Microsoft.Network/locations/usages/read",
 		"Microsoft.Resources/subscriptions/providers/read", "Microsoft.Storage/checkNameAvailability/read", resource.VM.Action("read"), resource.ZoneLink.Action("read"), resource.PrivateZone.Action("read"),
 		"Microsoft.Compute/locations/publishers/artifacttypes/offers/skus/versions/read", "Microsoft.MarketplaceOrdering/offertypes/publishers/offers/plans/agreements/read")
+	for _, holder := range slices.Sorted(maps.Values(n.UsesTags())) {
+		n.add(resource.ID(holder), ToInspect, "Microsoft.Authorization/locks/read")
+	}
 	if n.borrowsVNet() {
+		for _, t := range []*resource.Type{resource.NSG, resource.RouteTable} {
+			n.addNeed(Need{Scope: n.VNetID.Group(), Action: t.Action("read"), Purpose: ToInspect})
+		}
 		n.add(n.VNetID, ToDestroy, resource.VNet.Action("read"), resource.RoleAssignment.Action("read"))
 	}
 	if n.Cluster.Existing.StorageAccount != "" {

@@ -19,9 +19,7 @@ type Size struct {
 	MemoryGB           float64
 	Architecture       string
 	Restricted         bool
-	// Zonal says that the region has zones for it, even if none is open to this subscription.
-	Zonal             bool
-	Zones, UltraZones []string
+	Zones, UltraZones  []string
 
 	Gen1, Gen2, NVMeOnly                          bool
 	Premium, Accelerated, EncryptionAtHost, Ultra bool
@@ -91,7 +89,6 @@ func (s *Size) readZones(sku resource.Doc) {
 			}
 		}
 	}
-	s.Zonal = len(s.Zones) > 0
 	for _, restriction := range sku.List("restrictions") {
 		s.Restricted = s.Restricted || restriction.Text("type") == "Location"
 		barred := restriction.Texts("restrictionInfo.zones")

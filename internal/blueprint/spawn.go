@@ -27,7 +27,8 @@ func (b *Blueprint) Spawn() []resource.Resource {
 	registry.Field = "the image registry's storage account"
 
 	volume := resource.Kind[armcompute.Disk]{Type: resource.Disk}.Fixed(b.Group.Child(resource.Disk, "pvc-"+b.Owner.UUID), resource.StageIngress, armcompute.Disk{
-		Location: &c.Region, Tags: tags, SKU: &armcompute.DiskSKU{Name: new(armcompute.DiskStorageAccountTypesPremiumLRS)},
+		// The disk driver applies only the tags of its storage class.
+		Location: &c.Region, Tags: pointers(map[string]string{resource.TagCreatedBy: "kubernetes-azure-dd"}), SKU: &armcompute.DiskSKU{Name: new(armcompute.DiskStorageAccountTypesPremiumLRS)},
 		Properties: &armcompute.DiskProperties{DiskSizeGB: new(int32(10)), CreationData: &armcompute.CreationData{CreateOption: new(armcompute.DiskCreateOptionEmpty)}},
 	})
 	volume.Field = "a volume's disk"

@@ -83,8 +83,9 @@ func ClusterGrants(b *blueprint.Blueprint) []Grant {
 // GrantCommands is what an administrator runs, with the principals' object IDs in CALLER and CLUSTER.
 func GrantCommands(b *blueprint.Blueprint, roles []Role, grants []Grant) (commands []string) {
 	assign := func(who, role string, scope resource.ID) {
-		commands = append(commands, fmt.Sprintf(`az role assignment create --assignee-object-id "$%s" --assignee-principal-type ServicePrincipal --role %s --scope %s`, who, Quote(role), Quote(string(scope))))
+		commands = append(commands, fmt.Sprintf(`retry az role assignment create --assignee-object-id "$%s" --assignee-principal-type ServicePrincipal --role %s --scope %s`, who, Quote(role), Quote(string(scope))))
 	}
+	commands = []string{`retry() { for _ in 1 2 3 4 5 6 7 8; do "$@" && return; sleep 15; done; return 1; } # a new role takes a minute to appear`}
 	if b.Facts.GroupBorrowed {
 		commands = append(commands, fmt.Sprintf("az group show --output none %s || az group create %[1]s --location %s", inGroup(b.Group), Quote(b.Cluster.Region)))
 	}
@@ -92,11 +93,10 @@ func GrantCommands(b *blueprint.Blueprint, roles []Role, grants []Grant) (comman
 		commands = append(commands, fmt.Sprintf(`az role definition create --role-definition "$(upi permissions --output json | jq '.roles[%d]')"`, i))
 		assign("CALLER", role.Name, role.AssignableScopes[0])
 	}
+	if len(grants) > 0 && !b.Facts.GroupBorrowed {
+		commands = append(commands, "# The group exists, and has its name, after: upi prepare && upi deploy --stop-after network")
+	}
 	for _, grant := range grants {
-		// A group that upi makes cannot carry a role beforehand.
-		if grant.Scope == b.Group && !b.Facts.GroupBorrowed {
-			grant.Scope = b.Group.Subscription()
-		}
 		assign("CLUSTER", grant.Role, grant.Scope)
 	}
 	return commands

@@ -31,6 +31,23 @@ ssh-keygen -q -t rsa -b 3072 -N '' -f "$secrets/throwaway"
 mv "$secrets/throwaway.pub" "$secrets/adminPublicKey"
 `
 
+const guardCommands = `
+# A template states a resource whole. Applied again, it would erase what the cluster has added, or bring bootstrap back.
+started() {
+  local exists vms name
+  exists=$(az group exists %[1]s) || exit
+  [ "$exists" = true ] || return 1
+  vms=$(az vm list %[1]s --query '[].name' --output tsv) || exit
+  for name; do
+    if grep -qixF "$name" <<<"$vms"; then
+      echo "Skipping $stage: $name exists. upi deploy and upi workers finish or mend what is there." >&2
+      return 0
+    fi
+  done
+  return 1
+}
+`
+
 const pointerCommands = `  expiry=$(jq -rn 'now + 7200 | strftime("%%Y-%%m-%%dT%%H:%%MZ")')
   az storage blob generate-sas %s --permissions r --https-only --expiry "$expiry" --full-uri --output tsv%s >"$secrets/url"
   hash=$( (sha512sum || shasum -a 512) <"$install_dir/bootstrap.ign" 2>/dev/null | cut -d ' ' -f 1)
@@ -53,6 +70,7 @@ func Quote(text string) string {
 func script(b *blueprint.Blueprint, deployments []deployment, sources Sources) string {
 	var out strings.Builder
 	out.WriteString(scriptHead)
+	fmt.Fprintf(&out, guardCommands, inGroup(b.Group))
 	var names []string
 	for _, s := range stages {
 		var body strings.Builder
@@ -63,12 +81,24 @@ func script(b *blueprint.Blueprint, deployments []deployment, sources Sources) s
 		}
 		if body.Len() > 0 {
 			names = append(names, s.name)
-			fmt.Fprintf(&out, "\nstage-%s() {\n%s%s%s}\n", s.name, commandsBefore(b, s, sources), &body, commandsAfter(b, s))
+			fmt.Fprintf(&out, "\nstage-%s() {\n%s%s%s%s}\n", s.name, guard(b, s), commandsBefore(b, s, sources), &body, commandsAfter(b, s))
 		}
 	}
 	fmt.Fprintf(&out, "\n[ $# -gt 0 ] || set -- %s\nfor stage; do \"stage-$stage\"; done\n", strings.Join(names, " "))
 	out.WriteString("echo 'Next: upi cleanup-bootstrap, upi workers (to approve the nodes) and upi finish.'\n")
 	return out.String()
+}
+
+// guard skips a stage once a VM of its own exists or, for all but the workers, once a master does.
+func guard(b *blueprint.Blueprint, s stage) string {
+	forWorkers := s.name == stages[len(stages)-1].name
+	var names []string
+	for _, m := range b.Machines {
+		if vm, _ := b.Find(m.VM); s.holds(vm) || m.Role == blueprint.RoleMaster && !forWorkers {
+			names = append(names, Quote(m.VM.Name()))
+		}
+	}
+	return "  if started " + strings.Join(names, " ") + "; then return; fi\n"
 }
 
 func deployCommand(b *blueprint.Blueprint, d deployment) string {

@@ -65,8 +65,10 @@ func newTemplate(resources []resource.Resource, resolve resource.Resolve) templa
 func declare(r resource.Resource, resolve resource.Resolve) resource.Doc {
 	declared := r.Body(resolve)
 	declared["type"], declared["apiVersion"], declared["name"] = r.Type.Name, r.Type.APIVersion, strings.Join(r.ID.Names(), "/")
+	// The scope property would say the same, but Bicep cannot decompile it for a resource outside the template.
 	if scope := r.ID.Parent(); r.Type == resource.RoleAssignment && scope.Type() != resource.Group {
-		declared["scope"] = expression("%s", resourceID(scope))
+		declared["type"] = scope.TypeName() + "/providers/roleAssignments"
+		declared["name"] = strings.Join(append(scope.Names(), "Microsoft.Authorization", r.ID.Name()), "/")
 	}
 	escape(map[string]any(declared))
 	return declared

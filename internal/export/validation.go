@@ -9,7 +9,6 @@ import (
 // Azure checks the form of these, and skips a resource whose values it cannot work out.
 var sampleValues = map[resource.Output]string{
 	resource.OutputAddress:           "10.0.0.4",
-	resource.OutputPrincipalID:       "00000000-0000-0000-0000-000000000000",
 	resource.OutputBlobEndpoint:      "https://example.invalid/",
 	resource.OutputBootstrapIgnition: "e30=",
 	resource.OutputMasterIgnition:    "e30=",
@@ -25,7 +24,8 @@ func Validation(group resource.ID, region, adminKey string, resources []resource
 		}
 		return sampleValues[ref.Output]
 	}
-	members := slices.DeleteFunc(slices.Clone(resources), func(r resource.Resource) bool { return !declarable(r) })
+	// A role assignment cannot be judged before its principal exists.
+	members := slices.DeleteFunc(slices.Clone(resources), func(r resource.Resource) bool { return !declarable(r) || r.Type == resource.RoleAssignment })
 	body := newTemplate(members, sample)
 	i := slices.IndexFunc(resources, func(r resource.Resource) bool { return r.Type == resource.Group })
 	if i < 0 {

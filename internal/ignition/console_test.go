@@ -15,3 +15,10 @@ func TestConsoleLogsAddToWhatIsThere(t *testing.T) {
 		}
 	}
 }
+
+func TestANewerPointerGetsTheImagesSpec(t *testing.T) {
+	const pointer = `{"ignition":{"config":{"merge":[{"source":"https://api-int.example.com:22623/config/worker"}]},"version":"3.5.0"}}`
+	if got := string(must(WithSpecOf([]byte(pointer), []byte(`{"ignition":{"version":"3.2.0"}}`)))); got != strings.Replace(pointer, "3.5.0", "3.2.0", 1) {
+		t.Error(got)
+	}
+}

@@ -2,6 +2,7 @@ package install
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/upi-azure/upi/internal/azure"
@@ -33,6 +34,11 @@ func (r *Run) awaitBootstrap(ctx context.Context, in *inputs, limit time.Duratio
 		return err
 	}
 	defer cluster.Close()
+	// Without bootstrap in its pool, the public API answers only once a master does, which is later than the usual limit allows.
+	b := r.outline(in)
+	if limit == 0 && in.PublicAPI && slices.ContainsFunc(b.Machines, func(m blueprint.Machine) bool { return !m.IsWorker() && !b.JoinsPublicPool(m) }) {
+		limit = 80 * time.Minute
+	}
 	return r.whileWatching(ctx, in, cluster, func(ctx context.Context) error { return cluster.WaitBootstrap(ctx, limit) })
 }
 

@@ -91,8 +91,9 @@ func (r *Run) Install(ctx context.Context) (Outcome, error) {
 		return Outcome{}, err
 	}
 	overlapping, together := errgroup.WithContext(ctx)
+	beside := *r // each stage notes what it learns in its Run
 	overlapping.Go(func() error {
-		_, err := r.CleanupBootstrap(together, false, 0)
+		_, err := beside.CleanupBootstrap(together, false, 0)
 		return err
 	})
 	overlapping.Go(func() error {

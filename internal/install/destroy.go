@@ -41,13 +41,37 @@ func (r *Run) FindDoomed(ctx context.Context, keepData bool) (Doomed, error) {
 		return Doomed{}, err
 	}
 	inventory, err := teardown.Discover(ctx, r.az, target, keepData)
+	if err == nil && len(inventory.Unclaimed) > 0 && target.Owner.UUID != "" {
+		if target.Volumes = r.volumes(ctx); len(target.Volumes) > 0 {
+			inventory, err = teardown.Discover(ctx, r.az, target, keepData)
+		}
+	}
 	if err != nil {
 		return Doomed{}, err
+	}
+	for _, id := range inventory.Unclaimed {
+		inventory.Warnings = append(inventory.Warnings, problem.Warning(problem.At(id.Label()),
+			"some cluster made it for a volume, but nothing shows which, so it stays", "if it is this cluster's, delete it by hand; its tags name the claim"))
 	}
 	return Doomed{
 		InfraID: target.Owner.InfraID, Group: target.Group, inventory: inventory, keepData: keepData,
 		Items: append([]*teardown.Item{}, inventory.Items...), Problems: append(problem.List{}, inventory.Warnings...),
 	}, nil
+}
+
+// volumes asks the cluster for its disks. Destroy must work without its API, so any failure means none.
+func (r *Run) volumes(ctx context.Context) (ids []resource.ID) {
+	record, _ := r.dir.Record()
+	cluster, err := r.cluster(record)
+	if err != nil {
+		return nil
+	}
+	defer cluster.Close()
+	handles, _ := cluster.VolumeDisks(ctx)
+	for _, handle := range handles {
+		ids = append(ids, resource.ID(handle))
+	}
+	return ids
 }
 
 func (r *Run) destroyTarget(ctx context.Context) (target teardown.Target, err error) {

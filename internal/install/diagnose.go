@@ -26,6 +26,7 @@ const (
 	// Azure has waited this long for a VM that it shows as Failed, and bootstrap needs about the other to come up.
 	provisioningLimit = 40 * time.Minute
 	bootstrapBoots    = 2 * time.Minute
+	workerAsksWithin  = 12 * time.Minute
 )
 
 // Diagnosis is why a cluster is stuck. Without problems, nothing is known to be wrong.
@@ -105,7 +106,7 @@ func (r *Run) diagnose(ctx context.Context, in *inputs) (Diagnosis, error) {
 		files["cluster.txt"] = []byte(err.Error())
 	} else {
 		files["cluster.json"] = asJSON(status)
-		d.Problems = append(d.Problems, clusterProblems(status)...)
+		d.Problems = slices.Concat(d.Problems, silentWorkers(vms, status), clusterProblems(status))
 	}
 	files["resources.json"], files["findings.json"] = asJSON(r.evidence(ctx, in, vms)), asJSON(d.Problems)
 	return d, r.writeBundle(files)
@@ -122,6 +123,21 @@ func serverAge(vms []survey.VM) func(survey.VM) time.Duration {
 		}
 		return max(time.Since(bootstrap.Created())-bootstrapBoots, time.Second)
 	}
+}
+
+// A worker gets its config from inside the network, and then pulls images before it asks to join. That failing shows in no serial log.
+func silentWorkers(vms []survey.VM, status kube.Status) problem.List {
+	var names []string
+	for _, vm := range vms {
+		if vm.IsWorker() && vm.Ready() && !vm.Joined() && time.Since(vm.Created()) > workerAsksWithin && !hasNode(status.Nodes, vm) {
+			names = append(names, vm.Name())
+		}
+	}
+	if len(names) == 0 || len(status.PendingCSRs) > 0 {
+		return nil
+	}
+	return problem.List{problem.Warning(problem.At(summarise(names)), "it has booted but not asked to join, so its image pull is probably failing",
+		"let the workers' subnet reach the registries that `upi permissions` lists; the machine keeps trying")}
 }
 
 // clusterProblems is what the cluster's API shows to be wrong.

@@ -3,10 +3,8 @@ package install
 import (
 	"bytes"
 	"context"
-	"sync"
 	"time"
 
-	"github.com/upi-azure/upi/internal/azure/signin"
 	"github.com/upi-azure/upi/internal/blueprint"
 	"github.com/upi-azure/upi/internal/kube"
 	"github.com/upi-azure/upi/internal/problem"
@@ -44,23 +42,11 @@ func (r *Run) Finish(ctx context.Context, limit time.Duration) (Outcome, error) 
 			return Outcome{}, err
 		}
 	}
-	defer r.watchRegistry(ctx, cluster)()
+	defer r.inBackground(ctx, func(ctx context.Context) bool {
+		_ = cluster.RemoveDeniedRegistry(ctx) // the wait beside it reports the API's troubles
+		return false
+	})()
 	return r.awaitInstall(ctx, in, cluster, limit)
-}
-
-// watchRegistry runs until stop is called. A failed look is only tried again: the wait beside it reports the API's troubles.
-func (r *Run) watchRegistry(ctx context.Context, cluster *kube.Client) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		for signin.Sleep(ctx, pollsBetweenLooks*r.Poll) == nil {
-			_ = cluster.RemoveDeniedRegistry(ctx)
-		}
-	})
-	return func() {
-		cancel()
-		watching.Wait()
-	}
 }
 
 func (r *Run) publishIngress(ctx context.Context, in *inputs, address string) error {

@@ -143,7 +143,7 @@ func (r *Run) blueprintInput(in *inputs) blueprint.Input {
 	}
 	return blueprint.Input{
 		Cluster:      in.Cluster,
-		Subscription: cmp.Or(r.subscription, in.record.Cloud.Subscription, r.Subscription, r.Getenv("AZURE_SUBSCRIPTION_ID"), placeholderID),
+		Subscription: cmp.Or(r.subscription, in.record.Cloud.Subscription, r.Getenv(subscriptionVariable), placeholderID),
 		NSG:          in.record.Cloud.NSG, VNet: in.record.Cloud.VNet, Subnet: in.record.Cloud.Subnet,
 		Images: blueprint.Images{
 			Gen1: in.image.Gen1, Gen2: in.image.Gen2, Release: in.image.Release, Source: in.ownSource(),

@@ -50,7 +50,7 @@ func destinations(in *inputs, b *blueprint.Blueprint, cloud signin.Cloud) (all [
 			all = append(all, Destination{from, host, purpose})
 		}
 	}
-	add("upi and the nodes", "sign-in, Resource Manager and blobs", cloud.Hosts()...)
+	add("upi and the nodes", "Azure", cloud.Hosts()...)
 	if source, err := url.Parse(in.vhd().Location); b.VHDBlob != "" && err == nil && source.Host != "" {
 		add("upi", "the RHCOS disk", source.Host)
 	}

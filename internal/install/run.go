@@ -57,6 +57,8 @@ type Run struct {
 	sizes blueprint.Sizes
 }
 
+const subscriptionVariable = "AZURE_SUBSCRIPTION_ID"
+
 // The last save must fit into the five seconds that an interrupted run has.
 const saveAfterInterrupt = 3 * time.Second
 
@@ -113,6 +115,13 @@ func Change(ctx context.Context, o Options, holder string, command func(context.
 
 func open(ctx context.Context, o Options) (r *Run, shared *store.Store, err error) {
 	r = &Run{Options: o}
+	// The flag stands for the variable everywhere, the installer's credentials included.
+	r.Getenv = func(name string) string {
+		if name == subscriptionVariable && o.Subscription != "" {
+			return o.Subscription
+		}
+		return o.Getenv(name)
+	}
 	if r.dir, err = workdir.Open(o.Dir); err != nil || o.Store == "" {
 		return r, nil, err
 	}
@@ -158,7 +167,7 @@ func (r *Run) openSession(ctx context.Context, cloud, subscription string) (err 
 
 // signIn works in the subscription that the manifests name, and refuses to be pointed at another.
 func (r *Run) signIn(ctx context.Context, cloud string, record workdir.Record) error {
-	asked, prepared := cmp.Or(r.Subscription, r.Getenv("AZURE_SUBSCRIPTION_ID")), record.Cloud.Subscription
+	asked, prepared := r.Getenv(subscriptionVariable), record.Cloud.Subscription
 	if asked != "" && prepared != "" && !strings.EqualFold(asked, prepared) {
 		return problem.BadInput.Err(problem.At("--subscription or AZURE_SUBSCRIPTION_ID"), fmt.Sprintf("it names %s, but the cluster was prepared for %s", asked, prepared),
 			"unset it, or prepare a new directory for that subscription")

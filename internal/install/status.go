@@ -102,7 +102,7 @@ func stageOf(s *survey.Survey, cluster *kube.Status, missingWorkers int) (stage,
 	some := func(found func(survey.VM) bool) bool { return slices.ContainsFunc(s.VMs, found) }
 	toMake := slices.ContainsFunc(s.Changes(survey.Deploy), func(c survey.Change) bool { return c.Type == resource.VM && c.Action == survey.Create })
 	unjoined := cluster != nil && some(func(vm survey.VM) bool {
-		return vm.IsWorker() && !slices.ContainsFunc(cluster.Nodes, func(node kube.Node) bool { return node.Name == vm.Name() })
+		return vm.IsWorker() && !vm.Joined() && !hasNode(cluster.Nodes, vm)
 	})
 	finished := s.Facts.RouterAddress != ""
 	switch {

@@ -160,3 +160,18 @@ func (r *Run) whileWatching(ctx context.Context, in *inputs, cluster *kube.Clien
 	}
 	return r.withDiagnosis(ctx, in, err)
 }
+
+// inBackground takes a look now and then, until that reports that it is done or stop is called.
+func (r *Run) inBackground(ctx context.Context, look func(context.Context) (done bool)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var looking sync.WaitGroup
+	looking.Go(func() {
+		for done := false; !done && signin.Sleep(ctx, pollsBetweenLooks*r.Poll) == nil; {
+			done = look(ctx)
+		}
+	})
+	return func() {
+		cancel()
+		looking.Wait()
+	}
+}

@@ -11,7 +11,8 @@ import (
 
 	"github.com/upi-azure/upi/internal/azure"
 	"github.com/upi-azure/upi/internal/blueprint"
-	"github.com/upi-azure/upi/internal/config"
+	"github.com/upi-azure/upi/internal/event"
+	"github.com/upi-azure/upi/internal/ignition"
 	"github.com/upi-azure/upi/internal/kube"
 	"github.com/upi-azure/upi/internal/problem"
 	"github.com/upi-azure/upi/internal/resource"
@@ -63,56 +64,81 @@ func (r *Run) joinWorkers(ctx context.Context, in *inputs, s *survey.Survey, clu
 	if err := cluster.WaitConfigServer(ctx, 0); err != nil {
 		return nil, err
 	}
+	s, names = sortWorkers(ctx, s, cluster, r.Events)
 	a := r.newApplier(in, s)
-	if a.workerIgnition, err = cluster.WorkerIgnition(ctx); a.workerIgnition == nil && err == nil {
-		a.workerIgnition, err = r.dir.Read(workdir.WorkerIgnition)
-	}
-	if err != nil {
+	if a.workerIgnition, err = r.workerIgnition(ctx, cluster); err != nil {
 		return nil, err
 	}
-	changes, err := r.withLatecomers(ctx, s, cluster)
-	if err != nil {
-		return nil, err
-	}
-	names = nodesToAwait(s)
+	defer r.inBackground(ctx, func(ctx context.Context) bool { return r.warnOfSilentWorkers(ctx, s.Blueprint, cluster) })()
 	joining, together := errgroup.WithContext(ctx)
-	joining.Go(func() error { return a.apply(together, changes) })
+	joining.Go(func() error { return a.apply(together, s.Changes(survey.Workers)) })
 	joining.Go(func() error {
 		return r.withDiagnosis(together, in, cluster.ApproveNodes(together, names, func(ctx context.Context) ([]kube.Machine, error) { return r.machines(ctx, s.Blueprint) }, 0))
 	})
-	return names, joining.Wait()
+	if err := joining.Wait(); err != nil {
+		return nil, err
+	}
+	return names, r.markJoined(ctx, s, names)
 }
 
-// nodesToAwait is the workers or, in a cluster without any, the masters.
-func nodesToAwait(s *survey.Survey) (names []string) {
-	hasWorkers := slices.ContainsFunc(s.Machines, blueprint.Machine.IsWorker)
-	for _, m := range s.Machines {
-		if m.IsWorker() || !hasWorkers && m.Role == blueprint.RoleMaster && s.Have(m.VM) != nil {
-			names = append(names, m.VM.Name())
-		}
-	}
-	return names
-}
-
-// withLatecomers is the workers' changes, with those replaced that can no longer join.
-func (r *Run) withLatecomers(ctx context.Context, s *survey.Survey, cluster *kube.Client) ([]survey.Change, error) {
-	changes := s.Changes(survey.Workers)
-	old := slices.DeleteFunc(slices.Clone(s.VMs), func(vm survey.VM) bool {
-		return !vm.IsWorker() || vm.Created().IsZero() || time.Since(vm.Created()) <= kube.JoinWindow
-	})
-	if len(old) == 0 {
-		return changes, nil
-	}
-	nodes, err := cluster.Nodes(ctx)
+func (r *Run) workerIgnition(ctx context.Context, cluster *kube.Client) ([]byte, error) {
+	original, err := r.dir.Read(workdir.WorkerIgnition)
 	if err != nil {
 		return nil, err
 	}
-	for _, vm := range old {
-		if !slices.ContainsFunc(nodes, func(node kube.Node) bool { return strings.EqualFold(node.Name, vm.Name()) }) {
-			s = s.Replacing(vm.ID(), missedJoinWindow)
+	current, err := cluster.WorkerIgnition(ctx)
+	if current == nil || err != nil {
+		return original, err
+	}
+	return ignition.WithSpecOf(current, original)
+}
+
+// sortWorkers condemns the VMs that can no longer join, and names the nodes to wait for: the workers or, without any, the masters.
+func sortWorkers(ctx context.Context, s *survey.Survey, cluster *kube.Client, events event.Sink) (_ *survey.Survey, awaited []string) {
+	nodes, _ := cluster.Nodes(ctx) // a list without a master, as when the API is moving, condemns nobody
+	hasWorkers := slices.ContainsFunc(s.Machines, blueprint.Machine.IsWorker)
+	for _, m := range s.Machines {
+		vm := survey.VM{Doc: s.Have(m.VM), Slot: m.Slot}
+		absent := m.IsWorker() && vm.Doc != nil && slices.ContainsFunc(nodes, kube.Node.IsMaster) && !hasNode(nodes, vm)
+		switch {
+		case !m.IsWorker() && (hasWorkers || m.Role != blueprint.RoleMaster || vm.Doc == nil):
+			continue
+		case absent && vm.Joined():
+			events.Warn(problem.Warning(problem.At(m.VM.Label()), "it was a node and is none now; it may hold data, so it stays",
+				"restart it to register again, or remove it:\nupi workers --remove "+vm.Name()))
+			continue
+		case absent && !vm.Created().IsZero() && time.Since(vm.Created()) > kube.JoinWindow:
+			s = s.Replacing(m.VM, missedJoinWindow)
+		}
+		awaited = append(awaited, m.VM.Name())
+	}
+	return s, awaited
+}
+
+func hasNode(nodes []kube.Node, vm survey.VM) bool {
+	return slices.ContainsFunc(nodes, func(node kube.Node) bool { return strings.EqualFold(node.Name, vm.Name()) })
+}
+
+// markJoined records that these workers have been nodes, so that none is ever taken for one that never registered.
+func (r *Run) markJoined(ctx context.Context, s *survey.Survey, names []string) error {
+	var marking errgroup.Group
+	for _, m := range s.Machines {
+		if m.IsWorker() && slices.Contains(names, m.VM.Name()) && s.Have(m.VM).Tag(resource.TagJoined) == "" {
+			marking.Go(func() error { return r.setTag(ctx, resource.Doc{"id": string(m.VM)}, resource.TagJoined, "true") })
 		}
 	}
-	return s.Changes(survey.Workers), nil
+	return marking.Wait()
+}
+
+func (r *Run) warnOfSilentWorkers(ctx context.Context, b *blueprint.Blueprint, cluster *kube.Client) (warned bool) {
+	status, err := cluster.Status(ctx)
+	if err != nil {
+		return false
+	}
+	vms, _ := survey.ListVMs(ctx, r.az, b.Group, b.Owner) // the next look may do better
+	found := silentWorkers(vms, status)
+	r.Events.Warn(found...)
+	return len(found) > 0
 }
 
 // machines is the VMs whose requests may be approved.
@@ -143,65 +169,4 @@ func (r *Run) machines(ctx context.Context, b *blueprint.Blueprint) (machines []
 		}
 	}
 	return machines, nil
-}
-
-// RemoveWorker drains one worker and deletes it.
-func (r *Run) RemoveWorker(ctx context.Context, name string) (Outcome, error) {
-	in, err := r.loadAsIs()
-	if err != nil {
-		return Outcome{}, err
-	}
-	if err := r.signIn(ctx, in.Cloud, in.record); err != nil {
-		return Outcome{}, err
-	}
-	b, name := r.outline(in), strings.ToLower(name)
-	slot, err := r.findWorker(ctx, b, name)
-	if err != nil {
-		return Outcome{}, err
-	}
-	cluster, err := r.cluster(in.record)
-	if err != nil {
-		return Outcome{}, err
-	}
-	defer cluster.Close()
-	if err := cluster.Drain(ctx, name, 0); err != nil {
-		return Outcome{}, err
-	}
-	if err := r.removeMachine(ctx, b, slot); err != nil {
-		return Outcome{}, err
-	}
-	return Outcome{Summary: name + " is drained and deleted.", Next: "upi status"}, cluster.DeleteNode(ctx, name)
-}
-
-// findWorker goes by the NICs, which outlive their VMs, so that an interrupted removal can be finished.
-func (r *Run) findWorker(ctx context.Context, b *blueprint.Blueprint, name string) (blueprint.Slot, error) {
-	nics, err := r.az.List(ctx, b.Group, resource.NIC)
-	if err != nil {
-		return blueprint.Slot{}, azure.Explain("list the NICs of", b.Group, err)
-	}
-	var names []string
-	for _, nic := range nics {
-		if slot, ok := blueprint.SlotOf(nic); ok && slot.IsWorker() && b.Owner.Owns(nic) {
-			vm := resource.ID(nic.Text("properties.virtualMachine.id")).Name()
-			if vm == "" {
-				vm = b.Cluster.NameOf(config.NameVM, slot.Role, slot.Index)
-			}
-			if strings.EqualFold(vm, name) {
-				return slot, nil
-			}
-			names = append(names, vm)
-		}
-	}
-	return blueprint.Slot{}, problem.BadInput.Err(problem.At("--remove"), name+" is not a worker that upi made for this cluster", "its workers are: "+summarise(names))
-}
-
-func summarise(names []string) string {
-	const shown = 5
-	switch {
-	case len(names) == 0:
-		return "none"
-	case len(names) > shown:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

@@ -13,6 +13,7 @@ var (
 	secrets          = schema.GroupVersionResource{Version: "v1", Resource: "secrets"}
 	services         = schema.GroupVersionResource{Version: "v1", Resource: "services"}
 	nodes            = schema.GroupVersionResource{Version: "v1", Resource: "nodes"}
+	volumes          = schema.GroupVersionResource{Version: "v1", Resource: "persistentvolumes"}
 	pods             = schema.GroupVersionResource{Version: "v1", Resource: "pods"}
 	daemonSets       = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "daemonsets"}
 	signingRequests  = schema.GroupVersionResource{Group: "certificates.k8s.io", Version: "v1", Resource: "certificatesigningrequests"}

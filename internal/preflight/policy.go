@@ -73,7 +73,10 @@ func (s *subject) denied(denial *azure.Error, resources, spawn []resource.Resour
 	if i := slices.IndexFunc(spawn, isTarget); i >= 0 {
 		p := problem.New(problem.At(spawn[i].Field), "the cluster will make this for itself, and "+policy+" denies it"+testedFields(denial),
 			"ask for an exemption on the group or, if it is about a tag, give one that fits the rules of platform.azure.userTags")
-		if spawn[i].Type == resource.StorageAccount {
+		switch spawn[i].Type {
+		case resource.Disk:
+			p.Remedy = "ask for an exemption on the group or, if it is about a tag, use a storage class with that tag in its tags parameter: volumes do not get userTags"
+		case resource.StorageAccount:
 			p.Remedy += "; otherwise `upi finish` turns the internal registry off, unless a manifest gives it other storage"
 		}
 		// An install ends without a registry account or a volume. Without the router's address it never does.

@@ -80,7 +80,7 @@ func faultsOf(s *survey.Survey, size blueprint.Size, pool config.Pool) (faults [
 		}
 	}
 	vCPUs, memory := minimum(c, pool)
-	fault(size.Restricted || size.Zonal && len(size.Zones) == 0, "is not available to this subscription in %s", c.Region)
+	fault(size.Restricted, "is not available to this subscription in %s", c.Region)
 	for _, zone := range pool.Zones {
 		fault(!size.Restricted && !slices.Contains(size.Zones, zone), "is not available in zone %s of %s (its zones: %s)", zone, c.Region, cmp.Or(strings.Join(size.Zones, ", "), "none"))
 		fault(pool.UltraSSD && slices.Contains(size.Zones, zone) && !slices.Contains(size.ZonesFor(pool), zone), "has no ultra disks in zone %s", zone)

@@ -16,6 +16,8 @@ const (
 	TagMachine = "upi-machine"
 	// TagIgnition is a digest of the Ignition file that a control plane VM was made for.
 	TagIgnition = "upi-ignition"
+	// TagJoined marks a worker that has been a node.
+	TagJoined = "upi-joined"
 	// TagSource is a digest of the VHD that the user named for an image.
 	TagSource = "upi-source"
 	// TagPublish is the publish setting that the cluster was deployed with.
@@ -28,6 +30,9 @@ const (
 	TagData = "upi-data"
 	// TagUses starts the NSG's tags that name each borrowed resource holding something of ours.
 	TagUses = "upi-uses-"
+
+	// TagCreatedBy is the only mark that Kubernetes puts on a volume. It does not say which cluster made it.
+	TagCreatedBy = "k8s-azure-created-by"
 
 	// Metadata keys must be identifiers.
 	metadataInfraID = "upi_infra_id"

@@ -77,6 +77,8 @@ var (
 		UsedBy: []string{"properties.privateEndpointConnections.properties.privateEndpoint"}})
 	BlobService = define(Type{Name: StorageAccount.Name + "/blobServices", APIVersion: storageAPI, Label: "blob service", Mark: MarkParent})
 	Container   = define(Type{Name: BlobService.Name + "/containers", APIVersion: storageAPI, Label: "container", Mark: MarkMetadata, Update: UpdatePatch, Rank: 5})
+	FileService = define(Type{Name: StorageAccount.Name + "/fileServices", APIVersion: storageAPI, Label: "file service", Mark: MarkParent})
+	FileShare   = define(Type{Name: FileService.Name + "/shares", APIVersion: storageAPI, Label: "file share", Rank: 5})
 	// Blob lives on the data plane; Resource Manager does not know its ID.
 	Blob = define(Type{Name: Container.Name + "/blobs", Label: "blob", Mark: MarkMetadata})
 

@@ -16,7 +16,7 @@ func (s *Survey) learnFacts(ctx context.Context) (err error) {
 	f := &in.Facts
 	group := s.Have(s.Group)
 	f.GroupBorrowed = group != nil && !s.Owner.Owns(group)
-	f.Bootstrapped = s.stateTag(resource.TagBootstrap) == "done"
+	f.Bootstrapped = s.stateTag(resource.TagBootstrap) == "done" || s.lostBootstrap()
 	f.NoSharedKeys = f.NoSharedKeys || s.Have(s.Account).Text("properties.allowSharedKeyAccess") == "false"
 	f.WorkerIndexes = map[string][]int{}
 	for _, vm := range s.VMs {
@@ -24,7 +24,11 @@ func (s *Survey) learnFacts(ctx context.Context) (err error) {
 			f.WorkerIndexes[vm.Role] = append(f.WorkerIndexes[vm.Role], vm.Index)
 		}
 	}
+	f.SubnetAttachments = map[resource.ID][]resource.ID{}
 	for _, subnet := range s.Subnets() {
+		if have := s.Have(subnet); have != nil {
+			f.SubnetAttachments[subnet] = resource.Doc{"nsg": have.Text("properties.networkSecurityGroup.id"), "routes": have.Text("properties.routeTable.id")}.Mentions()
+		}
 		gateway := resource.ID(s.Have(subnet).Text("properties.natGateway.id"))
 		if _, ours := s.Find(gateway); gateway != "" && !ours {
 			f.ServedSubnets = append(f.ServedSubnets, subnet.Key())
@@ -38,6 +42,13 @@ func (s *Survey) learnFacts(ctx context.Context) (err error) {
 	}
 	s.Blueprint = blueprint.Build(in)
 	return err
+}
+
+// lostBootstrap is true if someone removed it by hand after it had served a master. A new one would be a second, empty cluster behind the same address.
+func (s *Survey) lostBootstrap() bool {
+	served := slices.ContainsFunc(s.VMs, func(vm VM) bool { return vm.Role == blueprint.RoleMaster && vm.Ready() })
+	listed := slices.ContainsFunc(s.VMs, func(vm VM) bool { return vm.Role == blueprint.RoleBootstrap })
+	return served && !listed && !slices.ContainsFunc(s.Machines, func(m blueprint.Machine) bool { return m.Role == blueprint.RoleBootstrap && s.Have(m.VM) != nil })
 }
 
 // stateTag reads a tag that both the internal load balancer and the NSG carry, so that losing one loses nothing.

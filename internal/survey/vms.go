@@ -29,6 +29,9 @@ func (vm VM) Created() time.Time {
 	return created
 }
 
+// Joined reports whether a worker has ever been seen as a node.
+func (vm VM) Joined() bool { return vm.Tag(resource.TagJoined) != "" }
+
 // HasSerialLog reports whether boot diagnostics are on.
 func (vm VM) HasSerialLog() bool {
 	return vm.Text("properties.diagnosticsProfile.bootDiagnostics.enabled") == "true"
@@ -53,7 +56,7 @@ func ownedVMs(all []resource.Doc, owner resource.Owner) (vms []VM) {
 // Unstarted reports whether a VM provably holds nothing. A failed one may be running, so the proof is
 // a serial log in which Ignition never loads, or no log at all from a VM that Azure failed to start.
 func Unstarted(ctx context.Context, az *azure.Client, vm VM) (bool, error) {
-	if vm.Ready() || !vm.HasSerialLog() {
+	if vm.Ready() || vm.Joined() || !vm.HasSerialLog() {
 		return false, nil
 	}
 	log, err := az.SerialLog(ctx, vm.ID())
@@ -67,8 +70,9 @@ func Unstarted(ctx context.Context, az *azure.Client, vm VM) (bool, error) {
 	case len(log) > 0 || !vm.Failed():
 		return bootlog.NeverLoaded(log), nil
 	}
-	code, err := az.FailureCode(ctx, vm.ID())
-	return code != "" && !strings.HasPrefix(code, "OSProvisioning"), azure.Explain("read the state of", vm.ID(), err)
+	// A later failure is that of a restart or a resize, of a machine that has run.
+	code, at, err := az.Failure(ctx, vm.ID())
+	return code != "" && !strings.HasPrefix(code, "OSProvisioning") && at.Sub(vm.Created()) < 30*time.Minute, azure.Explain("read the state of", vm.ID(), err)
 }
 
 // MastersUnstarted reports whether no master can have loaded its config, so that there is no cluster to harm.

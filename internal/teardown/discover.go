@@ -21,6 +21,8 @@ type Target struct {
 	Owner resource.Owner
 	// Uses names borrowed resources that may hold something of the cluster's, beside those that its NSG names.
 	Uses []resource.ID
+	// Volumes names the disks that the cluster's API lists as its own.
+	Volumes []resource.ID
 }
 
 // machineTypes make up a machine.
@@ -138,7 +140,7 @@ func (s *scan) readMembers(target Target) error {
 	}
 	types := append([]*resource.Type{resource.NSG, resource.LoadBalancer}, machineTypes...)
 	for _, doc := range s.docs {
-		t, claimed := doc.ID().Type(), strings.EqualFold(resource.OwnerOf(doc).InfraID, target.Owner.InfraID) || target.Owner.Spawned(doc)
+		t, claimed := doc.ID().Type(), strings.EqualFold(resource.OwnerOf(doc).InfraID, target.Owner.InfraID) || target.Owner.Spawned(doc) || isVolume(doc)
 		if t != nil && claimed && doc.ID().Top().Is(doc.ID()) && !slices.Contains(types, t) {
 			types = append(types, t)
 		}
@@ -157,7 +159,10 @@ func (s *scan) readMembers(target Target) error {
 func (s *scan) readChildrenAndUsers(target Target) error {
 	holders := slices.Clone(target.Uses)
 	for _, doc := range s.docs {
-		if !target.Owner.Owns(doc) {
+		if target.Owner.Spawned(doc) && doc.ID().Type() == resource.PrivateZone { // a private registry's
+			holders = append(holders, doc.ID())
+		}
+		if !target.Owner.Owns(doc) || doc.Tag(resource.TagData) != "" {
 			continue
 		}
 		holders = append(holders, doc.ID())
@@ -197,6 +202,9 @@ func (s *scan) readChildren(id, group resource.ID) {
 	case resource.Gallery:
 		s.list(id, resource.GalleryImage, func(definition resource.Doc) { s.list(definition.ID(), resource.GalleryVersion, nil) })
 	case resource.StorageAccount:
+		if id.Within(group) { // the file driver puts volumes into any account that it finds there
+			s.listIfAllowed(id.Child(resource.FileService, "default"), resource.FileShare, "volumes in it go unseen")
+		}
 		s.list(id.Child(resource.BlobService, "default"), resource.Container, func(container resource.Doc) {
 			if container.Object("properties.metadata") == nil { // the list may leave it out
 				s.get(container.ID())

@@ -31,6 +31,8 @@ type Item struct {
 type Inventory struct {
 	Items    []*Item
 	Warnings problem.List
+	// Unclaimed lists the volumes in the group that nothing ties to any cluster.
+	Unclaimed []resource.ID
 
 	az     *azure.Client
 	target Target

@@ -11,11 +11,11 @@ import (
 )
 
 // liveUUIDs lists the clusters in the group that go by an infra ID. What --keep-data left of an earlier one does not count.
-func liveUUIDs(infraID string, docs map[string]resource.Doc) (live, leftover []string) {
+func liveUUIDs(target Target, docs map[string]resource.Doc) (live, leftover []string) {
 	for _, doc := range docs {
 		switch owner := resource.OwnerOf(doc); {
-		case !strings.EqualFold(owner.InfraID, infraID):
-		case doc.Tag(resource.TagData) != "" || doc.ID().Type() == resource.Group:
+		case !strings.EqualFold(owner.InfraID, target.Owner.InfraID) || !doc.ID().Within(target.Group):
+		case doc.Tag(resource.TagData) != "" || doc.ID().Type() == resource.Group || doc.ID().Type() == resource.RoleAssignment:
 			leftover = append(leftover, strings.ToLower(owner.UUID))
 		default:
 			live = append(live, strings.ToLower(owner.UUID))
@@ -27,7 +27,7 @@ func liveUUIDs(infraID string, docs map[string]resource.Doc) (live, leftover []s
 // settleOwner reads the UUID from Azure where there is no directory, and refuses to pick between namesakes.
 func settleOwner(target Target, docs map[string]resource.Doc) (resource.Owner, error) {
 	owner, at := target.Owner, problem.At(target.Group.Label())
-	live, leftover := liveUUIDs(owner.InfraID, docs)
+	live, leftover := liveUUIDs(target, docs)
 	if owner.UUID != "" {
 		if len(live) > 0 && !slices.Contains(live, strings.ToLower(owner.UUID)) {
 			return owner, problem.Refused.Err(at, fmt.Sprintf("the cluster %s in it was prepared in another directory, so it is not this one", owner.InfraID),
@@ -50,12 +50,14 @@ func settleOwner(target Target, docs map[string]resource.Doc) (resource.Owner, e
 func (inv *Inventory) claim() {
 	owner := inv.target.Owner
 	// What a cluster makes for itself carries no UUID. It is ours only while upi's own resources show that the infra ID is.
-	live, _ := liveUUIDs(owner.InfraID, inv.docs)
+	live, _ := liveUUIDs(inv.target, inv.docs)
 	trustSpawned := len(live) == 1 && strings.EqualFold(live[0], owner.UUID)
 	for _, key := range slices.Sorted(maps.Keys(inv.docs)) {
 		doc := inv.docs[key]
-		spawned := doc.ID().Within(inv.target.Group) && doc.ID().Top().Is(doc.ID()) && owner.Spawned(doc)
+		inGroup := doc.ID().Within(inv.target.Group)
+		spawned := inGroup && owner.Spawned(doc)
 		switch {
+		case !inGroup && doc.ID().Top().Is(doc.ID()): // elsewhere upi makes only children, so this is a copy that kept the tags
 		case owner.Owns(doc):
 			inv.Items = append(inv.Items, &Item{ID: doc.ID(), doc: doc, Data: doc.Tag(resource.TagData) != ""})
 		case spawned && trustSpawned:
@@ -70,7 +72,37 @@ func (inv *Inventory) claim() {
 			inv.Items = append(inv.Items, &Item{ID: doc.ID(), doc: doc, unmarked: true})
 		}
 	}
+	inv.claimVolumes(trustSpawned)
 	inv.claimSubnetAttachments()
+}
+
+func isVolume(doc resource.Doc) bool {
+	return doc.Tag(resource.TagCreatedBy) != "" && doc.Tag(resource.TagUUID) == "" &&
+		slices.Contains([]*resource.Type{resource.Disk, resource.Snapshot, resource.StorageAccount}, doc.ID().Type())
+}
+
+// A volume does not name its cluster. It is this one's if the cluster's API says so, if one of
+// its VMs has it attached, or if upi made the group and no other machine is in it.
+func (inv *Inventory) claimVolumes(live bool) {
+	alone := live && inv.item(inv.target.Group) != nil
+	var candidates []resource.Doc
+	for _, key := range slices.Sorted(maps.Keys(inv.docs)) {
+		switch doc := inv.docs[key]; {
+		case !doc.ID().Within(inv.target.Group) || inv.item(doc.ID()) != nil:
+		case doc.ID().Type() == resource.VM:
+			alone = false
+		case isVolume(doc):
+			candidates = append(candidates, doc)
+		}
+	}
+	for _, doc := range candidates {
+		switch holder := resource.ID(doc.Text("managedBy")); {
+		case inv.item(holder) != nil, holder == "" && (alone || slices.ContainsFunc(inv.target.Volumes, doc.ID().Is)):
+			inv.Items = append(inv.Items, &Item{ID: doc.ID(), doc: doc, Data: true, unmarked: true})
+		case holder == "" && live:
+			inv.Unclaimed = append(inv.Unclaimed, doc.ID())
+		}
+	}
 }
 
 // holdsData tells volumes, snapshots and the registry's storage from the rest of what a cluster makes.

@@ -96,7 +96,7 @@ func (inv *Inventory) remove(ctx context.Context, batch []*Item, events event.Si
 }
 
 func (inv *Inventory) goesWithVM(item *Item) bool {
-	return inv.docs[resource.ID(item.doc.Text("managedBy")).Key()].Text("properties.storageProfile.osDisk.deleteOption") == "Delete"
+	return inv.isOSDisk(item.doc) && inv.docs[resource.ID(item.doc.Text("managedBy")).Key()].Text("properties.storageProfile.osDisk.deleteOption") == "Delete"
 }
 
 func (inv *Inventory) mark(ctx context.Context, item *Item) error {

@@ -149,7 +149,8 @@ func (m *Machine) timeOut(op *operation) {
 func instanceView(vm *entry) Doc {
 	status := obj{"code": "ProvisioningState/" + fold(vm.state), "level": "Info", "displayStatus": vm.state}
 	if vm.state == failed {
-		status = obj{"code": "ProvisioningState/failed/" + vm.failure.Code, "level": "Error", "displayStatus": "Provisioning failed", "message": vm.failure.Message}
+		status = obj{"code": "ProvisioningState/failed/" + vm.failure.Code, "level": "Error", "displayStatus": "Provisioning failed", "message": vm.failure.Message,
+			"time": vm.doc.Str("properties.timeCreated")}
 	}
 	view := Doc{"statuses": []any{status}}
 	if vm.machine == nil {

@@ -23,6 +23,7 @@ func storageKinds() []*kind {
 		busy: func(*entry, change) *Error { return accountBusy() },
 		written: func(w *write, e *entry) {
 			if w.old == nil {
+				w.c.add(e.id+"/fileServices/default", Doc{"properties": obj{}})
 				w.c.add(e.id+"/blobServices/default", Doc{"properties": obj{"deleteRetentionPolicy": obj{"enabled": false}, "cors": obj{"corsRules": []any{}}}})
 			}
 		},
@@ -32,6 +33,12 @@ func storageKinds() []*kind {
 		guard: func(*Cloud, *entry) *Error {
 			return refuse(405, "MethodNotAllowed", "The blob service cannot be deleted.")
 		},
+	}, {
+		typ: accountType + "/fileServices", name: anyName, implicit: true, stateless: true, create: synchronous(1),
+		prepare: func(w *write) { w.need(w.old != nil, "InvalidResourceName", "The file service is named 'default'.") },
+	}, {
+		typ: accountType + "/fileServices/shares", name: containerName, stateless: true, create: synchronous(1), delete: synchronous(1),
+		prepare: func(w *write) { w.doc.fill(obj{"properties.shareQuota": 5120}) },
 	}, {
 		typ: containerType, name: containerName, stateless: true, create: synchronous(1), delete: synchronous(1),
 		prepare: func(w *write) {

@@ -21,6 +21,7 @@ var (
 	configMaps       = kubeapi.Kind{APIVersion: "v1", Name: "ConfigMap", Plural: "configmaps", Namespaced: true}
 	secrets          = kubeapi.Kind{APIVersion: "v1", Name: "Secret", Plural: "secrets", Namespaced: true}
 	services         = kubeapi.Kind{APIVersion: "v1", Name: "Service", Plural: "services", Namespaced: true}
+	volumes          = kubeapi.Kind{APIVersion: "v1", Name: "PersistentVolume", Plural: "persistentvolumes"}
 	events           = kubeapi.Kind{APIVersion: "v1", Name: "Event", Plural: "events", Namespaced: true}
 	etcds            = kubeapi.Kind{APIVersion: "operator.openshift.io/v1", Name: "Etcd", Plural: "etcds"}
 	infrastructures  = kubeapi.Kind{APIVersion: "config.openshift.io/v1", Name: "Infrastructure", Plural: "infrastructures"}
@@ -34,7 +35,7 @@ var (
 
 func servedKinds() []kubeapi.Kind {
 	return []kubeapi.Kind{
-		nodes, pods, configMaps, secrets, services, events, etcds, infrastructures, clusterVersions, clusterOperators, routes, machines, machineSets, registryConfigs,
+		nodes, pods, configMaps, secrets, services, volumes, events, etcds, infrastructures, clusterVersions, clusterOperators, routes, machines, machineSets, registryConfigs,
 	}
 }
 

@@ -124,7 +124,7 @@ func TestWhatStopsAClusterWhoseBootstrapHasBooted(t *testing.T) {
 		"a day-old config":    {arrange: func(*site) { time.Sleep(24 * time.Hour) }, vm: "bootstrap", says: "certificate has expired"},
 		"CertificatesExpired": {arrange: inject(openshift.CertificatesExpired), vm: "bootstrap", says: "certificate has expired"},
 		"ImagePullFails":      {arrange: inject(openshift.ImagePullFails), vm: "bootstrap", says: "Pull failed. Retrying"},
-		"no 6443 rule":        {arrange: keepRule(1), vm: "master-0", says: ":6443: i/o timeout"},
+		"no 6443 rule":        {arrange: keepRule(1), vm: "master-0", says: "login:"},
 		"4.3, no etcd names":  {options: openshift.Options{Release: "4.3"}, arrange: func(*site) {}, vm: "bootstrap", says: "lookup etcd-0.demo.example.com"},
 	} {
 		t.Run(name, func(t *testing.T) {
