@@ -1,6 +1,7 @@
 package test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -212,5 +213,18 @@ func TestDestroyRemovesAPrivateRegistrysZone(t *testing.T) {
 				"registrationEnabled": false, "virtualNetwork": cloud.Doc{"id": id("Microsoft.Network/virtualNetworks", "demo-x-vnet")},
 			}})
 		})
+	})
+}
+
+func TestDestroyKeepsAGroupThatMayOnlyLookEmpty(t *testing.T) {
+	simulate(t, sandbox.Options{}, func(w world) {
+		s := w.site(public, fixedID)
+		grants := s.printedRoles()
+		s.deployed()
+		vault := w.put(id("Microsoft.KeyVault/vaults", "payroll"), cloud.Doc{"location": "eastus"})
+		grants[0].Role.Actions = slices.DeleteFunc(grants[0].Role.Actions, func(action string) bool { return action == "*/read" })
+		w.Cloud.SetRoles(grants...)
+		s.upi("destroy", "--yes").says("may only look empty")
+		w.get(vault.Str("id"))
 	})
 }

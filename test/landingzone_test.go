@@ -3,6 +3,7 @@ package test
 import (
 	"encoding/base64"
 	"net/http"
+	"net/netip"
 	"path"
 	"regexp"
 	"strings"
@@ -251,5 +252,17 @@ func TestManualCredentialsFromCcoctl(t *testing.T) {
 				same(w.T, "bootstrap.ign holds "+name, strings.Contains(s.read("bootstrap.ign"), name), true)
 			}
 		})
+	})
+}
+
+func TestAStorageFirewallThatShutsOutTheCallerIsNamed(t *testing.T) {
+	simulate(t, sandbox.Options{}, func(w world) {
+		w.Cloud.SetCallerAddress(netip.MustParseAddr("198.51.100.7"))
+		s := w.site(public, fixedID+"storage: {allowedRanges: [203.0.113.0/24]}")
+		s.upi("prepare")
+		s.exits(1, "deploy").says("firewall")
+		same(w.T, "VMs", len(w.all(vms)), 0)
+		s.edit("upi.yaml", "203.0.113.0/24", "198.51.100.7")
+		s.upi("deploy")
 	})
 }

@@ -93,6 +93,10 @@ func (n *needs) addResource(r resource.Resource) {
 		n.add(r.ID, ToDestroy, t.Action("delete"))
 	}
 	switch t {
+	case resource.Group:
+		if r.Tenure == resource.Owned {
+			n.add(r.ID, ToDestroy, resource.ReadAll) // to be sure that it is empty
+		}
 	case resource.GalleryVersion:
 		n.add(n.Account, ToInstall, resource.StorageAccount.Action("listKeys/action"))
 	case resource.PrivateEndpoint:

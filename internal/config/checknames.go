@@ -11,7 +11,7 @@ import (
 )
 
 // CheckNames holds every name that the configuration will use to Azure's rules, and to each
-// other. Load runs it with a placeholder; run it again once InfraID and UUID are set.
+// other. Parse runs it with a placeholder; run it again once InfraID and UUID are set.
 func (c *Cluster) CheckNames() problem.List {
 	var f findings
 	f.checkNames(c)

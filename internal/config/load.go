@@ -10,7 +10,7 @@ import (
 	"github.com/upi-azure/upi/internal/problem"
 )
 
-// The two files that Load reads.
+// The two files of an install directory.
 const (
 	InstallConfigFile = "install-config.yaml"
 	SettingsFile      = "upi.yaml"
@@ -76,15 +76,6 @@ func misnamed(dir, name string) string {
 	return ""
 }
 
-// Load reads and parses a directory's files. The Cluster is nil exactly if the list has errors.
-func Load(dir string, o Overrides) (*Cluster, problem.List) {
-	files, problems := ReadFiles(dir)
-	if problems.HasErrors() {
-		return nil, problems
-	}
-	return Parse(files, o)
-}
-
 // reader fills a Cluster from the two trees, and leaves the install config's as the installer should get it.
 type reader struct {
 	findings
@@ -93,7 +84,7 @@ type reader struct {
 	overrides Overrides
 }
 
-// Parse is Load for files that are in memory.
+// Parse makes a Cluster of both files. It is nil exactly if the list has errors.
 func Parse(files Files, o Overrides) (*Cluster, problem.List) {
 	r := &reader{c: &Cluster{}, dir: files.Dir, overrides: o}
 	r.c.install = r.parseAs(InstallConfigFile, files.InstallConfig, installConfigShape)

@@ -130,7 +130,7 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 
 func TestExamples(t *testing.T) {
 	for i, publish := range []Publish{External, Internal, Internal} {
-		c, problems := Load(filepath.Join(testenv.Root(), "examples", examples[i]), Overrides{})
+		c, problems := load(filepath.Join(testenv.Root(), "examples", examples[i]), Overrides{})
 		if len(problems) > 0 {
 			t.Fatalf("%s:\n%s", examples[i], listed(problems))
 		}

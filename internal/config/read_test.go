@@ -232,20 +232,28 @@ func TestLoad(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	_, problems := Load(dir, Overrides{})
+	_, problems := load(dir, Overrides{})
 	onlyProblem(t, problems, problem.SeverityError, "install-config.yaml: is not in", "upi init")
 
 	write(InstallConfigFile, base)
 	write("upi.yml", "")
-	_, problems = Load(dir, Overrides{})
+	_, problems = load(dir, Overrides{})
 	onlyProblem(t, problems, problem.SeverityError, "upi.yml", "rename it to upi.yaml")
 
 	write(SettingsFile, "manifests: [my extra.yaml]\nimage: {vhd: rhcos.vhd}")
 	write("rhcos.vhd", "")
-	c, problems := Load(dir, Overrides{})
+	c, problems := load(dir, Overrides{})
 	if len(problems) > 0 {
 		t.Fatal(listed(problems))
 	}
 	same(t, "paths", append(c.Manifests, c.Image.VHD), []string{filepath.Join(dir, "my extra.yaml"), filepath.Join(dir, "rhcos.vhd")})
 	onlyProblem(t, c.CheckFiles(), problem.SeverityError, "upi.yaml:1: manifests[0]: ")
+}
+
+func load(dir string, o Overrides) (*Cluster, problem.List) {
+	files, problems := ReadFiles(dir)
+	if problems.HasErrors() {
+		return nil, problems
+	}
+	return Parse(files, o)
 }

@@ -88,7 +88,7 @@ func (r *reader) localPath(n *node) string {
 	return path
 }
 
-// CheckFiles reports the manifests and the VHD that are not on this machine. Load does not
+// CheckFiles reports the manifests and the VHD that are not on this machine. Parse does not
 // look for them, since the commands that come after their use must work without them.
 func (c *Cluster) CheckFiles() problem.List {
 	const remedy = "check the path; in " + SettingsFile + " it starts from that file's directory"

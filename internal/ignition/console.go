@@ -14,9 +14,6 @@ var consoleDropIn = map[string]string{
 	"contents": "[Service]\nStandardOutput=journal+console\nStandardError=journal+console\n",
 }
 
-// members is a JSON object whose values pass through untouched.
-type members map[string]json.RawMessage
-
 // WithConsoleLogs has the bootstrap machine's own units write to the serial console as well as the journal.
 // Otherwise a failing image pull could be seen only over SSH, which a private cluster does not have.
 func WithConsoleLogs(bootstrap []byte) ([]byte, error) {
@@ -48,17 +45,4 @@ func withDropIns(units []members) ([]members, error) {
 		}
 	}
 	return units, nil
-}
-
-// change rewrites one member, which starts as value if it is absent.
-func change[T any](object members, key string, value T, edit func(T) (T, error)) (err error) {
-	if raw := object[key]; raw != nil && string(raw) != "null" {
-		if err := json.Unmarshal(raw, &value); err != nil {
-			return fmt.Errorf("%s: %w", key, err)
-		}
-	}
-	if value, err = edit(value); err == nil {
-		object[key], err = json.Marshal(value)
-	}
-	return err
 }

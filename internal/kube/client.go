@@ -93,9 +93,6 @@ func New(kubeconfig []byte, o Options) (*Client, error) {
 	return c, nil
 }
 
-// Server is the URL of the API.
-func (c *Client) Server() string { return c.host }
-
 // Close drops the client's connections.
 func (c *Client) Close() { utilnet.CloseIdleConnectionsFor(c.transport) }
 

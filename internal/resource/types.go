@@ -131,3 +131,6 @@ func (t *Type) Action(verb string) string {
 	}
 	return t.Name + "/" + verb
 }
+
+// ReadAll is the action of a Reader, who sees resources of every type.
+const ReadAll = "*/read"

@@ -35,7 +35,8 @@ func TestWrittenFilesSayWhatWasAnswered(t *testing.T) {
 	if err := Write(dir, a); err != nil {
 		t.Fatal(err)
 	}
-	c, problems := config.Load(dir, config.Overrides{})
+	files, _ := config.ReadFiles(dir)
+	c, problems := config.Parse(files, config.Overrides{})
 	if len(problems) > 0 {
 		t.Fatal(problems)
 	}

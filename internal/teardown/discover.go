@@ -5,12 +5,8 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/upi-azure/upi/internal/azure"
-	"github.com/upi-azure/upi/internal/problem"
 	"github.com/upi-azure/upi/internal/resource"
 )
 
@@ -27,67 +23,6 @@ type Target struct {
 
 // machineTypes make up a machine.
 var machineTypes = []*resource.Type{resource.VM, resource.NIC, resource.Disk, resource.PublicIP}
-
-// scan gathers documents from concurrent reads.
-type scan struct {
-	az *azure.Client
-	*errgroup.Group
-	ctx context.Context
-
-	mu       sync.Mutex
-	docs     map[string]resource.Doc
-	warnings problem.List
-}
-
-func newScan(ctx context.Context, az *azure.Client) *scan {
-	return &scan{az: az, Group: &errgroup.Group{}, ctx: ctx, docs: map[string]resource.Doc{}}
-}
-
-// add reads in the background, and hands each document to then.
-func (s *scan) add(about resource.ID, read func() ([]resource.Doc, error), then func(resource.Doc)) {
-	s.Go(func() error {
-		docs, err := read()
-		s.mu.Lock()
-		for _, doc := range docs {
-			s.docs[doc.ID().Key()] = doc
-		}
-		s.mu.Unlock()
-		if then != nil {
-			for _, doc := range docs {
-				then(doc)
-			}
-		}
-		return azure.Explain("look into", about, err)
-	})
-}
-
-func (s *scan) list(scope resource.ID, t *resource.Type, then func(resource.Doc)) {
-	s.add(scope, func() ([]resource.Doc, error) { return s.az.List(s.ctx, scope, t) }, then)
-}
-
-func (s *scan) get(id resource.ID) {
-	s.add(id, func() ([]resource.Doc, error) {
-		doc, err := s.az.Get(s.ctx, id)
-		if doc == nil {
-			return nil, err
-		}
-		return []resource.Doc{doc}, err
-	}, nil)
-}
-
-// listIfAllowed is for what a caller with narrow rights could not have made, or need not see.
-func (s *scan) listIfAllowed(scope resource.ID, t *resource.Type, consequence string) {
-	s.add(scope, func() ([]resource.Doc, error) {
-		docs, err := s.az.List(s.ctx, scope, t)
-		if !azure.IsForbidden(err) {
-			return docs, err
-		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.warnings = append(s.warnings, problem.Warning(problem.At(string(scope)), "the caller may not list its "+t.Label+"s, so "+consequence, "grant "+t.Action("read")+" there"))
-		return nil, nil
-	}, nil)
-}
 
 // Discover lists all that the cluster owns, in its group and outside it.
 func Discover(ctx context.Context, az *azure.Client, target Target, keepData bool) (*Inventory, error) {
@@ -172,10 +107,20 @@ func (s *scan) readChildrenAndUsers(target Target) error {
 			}
 		}
 	}
-	if s.docs[target.Group.Key()] != nil {
+	group := s.docs[target.Group.Key()]
+	if group != nil {
 		s.listIfAllowed(target.Group, resource.RoleAssignment, "the cluster's may be left behind")
 	}
 	s.listIfAllowed(target.Group.Subscription(), resource.VM, "machines in other groups that use this cluster's image or identity go unseen")
+	if target.Owner.Owns(group) {
+		s.Go(func() error {
+			rights, err := s.az.Rights(s.ctx, target.Group)
+			if s.seesAll = rights.Allow(resource.ReadAll); azure.IsForbidden(err) {
+				return nil
+			}
+			return azure.Explain("read the caller's rights on", target.Group, err)
+		})
+	}
 	seen := map[string]bool{}
 	for _, id := range holders {
 		if !seen[id.Key()] {

@@ -39,9 +39,6 @@ type Inventory struct {
 	docs   map[string]resource.Doc
 }
 
-// Owner is the cluster, with the UUID that was found for it.
-func (inv *Inventory) Owner() resource.Owner { return inv.target.Owner }
-
 func newInventory(az *azure.Client, target Target, s *scan, keepData bool) *Inventory {
 	inv := &Inventory{az: az, target: target, docs: s.docs, Warnings: s.warnings}
 	inv.claim()
@@ -49,6 +46,8 @@ func newInventory(az *azure.Client, target Target, s *scan, keepData bool) *Inve
 		switch {
 		case item.Data && keepData:
 			item.Kept = "it holds data"
+		case item.ID.Type() == resource.Group && !s.seesAll:
+			item.Kept = "the caller may not read every type of resource (" + resource.ReadAll + "), so it may only look empty"
 		case item.ID.Type() == nil:
 			item.Kept = "upi cannot delete this type of resource"
 		}

@@ -55,9 +55,9 @@ func TestAFirewallIsWaitedForBriefly(t *testing.T) {
 	inWorld(t, sandbox.Options{}, func(t *testing.T, w *world) {
 		w.configure(map[string]any{"publicNetworkAccess": "Disabled"})
 		time.AfterFunc(90*time.Second, func() { w.configure(map[string]any{"publicNetworkAccess": "Enabled"}) })
-		_, err := w.account.List(t.Context(), "files")
+		_, err := w.account.Stat(t.Context(), "files", "any")
 		wantProblem(t, err, "AuthorizationFailure", "firewall")
-		_, err = w.account.List(t.Context(), "files")
+		_, err = w.account.Stat(t.Context(), "files", "any")
 		check(t, err)
 	})
 }

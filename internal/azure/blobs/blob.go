@@ -14,7 +14,6 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
-	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"github.com/upi-azure/upi/internal/problem"
 )
@@ -65,25 +64,6 @@ func (a *Account) Stat(ctx context.Context, container, name string) (*Info, erro
 		Name: name, Metadata: metadataOf(p.Metadata), Size: value(p.ContentLength), etag: p.ETag,
 		copy: copyState{id: value(p.CopyID), status: value(p.CopyStatus), progress: value(p.CopyProgress), reason: value(p.CopyStatusDescription)},
 	}, nil
-}
-
-// List describes every blob of a container. A missing container has none.
-func (a *Account) List(ctx context.Context, containerName string) ([]Info, error) {
-	var all []Info
-	pager := a.Container(containerName).NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Include: container.ListBlobsInclude{Metadata: true}})
-	for pager.More() {
-		page, err := pager.NextPage(ctx)
-		if bloberror.HasCode(err, bloberror.ContainerNotFound) {
-			return nil, nil
-		}
-		if err != nil {
-			return nil, a.Explain(containerName, err)
-		}
-		for _, item := range value(page.Segment).BlobItems {
-			all = append(all, Info{Name: value(item.Name), Metadata: metadataOf(item.Metadata), Size: value(value(item.Properties).ContentLength)})
-		}
-	}
-	return all, nil
 }
 
 // Upload makes a block blob hold data and the owner's metadata. It writes nothing if it does already.

@@ -31,15 +31,13 @@ func testLifeOfABlob(t *testing.T, a *Account) {
 		wantProblem(t, a.Upload(ctx, "files", name, []byte("third"), other), "left as it is")
 		wantProblem(t, a.Delete(ctx, "files", name, other), "left as it is")
 	}
-	all, err := a.List(ctx, "files")
-	check(t, err)
-	if len(all) != 1 || all[0].Name != name || all[0].Size != 6 || !all[0].Has(ours) || !all[0].Holds([]byte("second")) {
-		t.Errorf("listed %+v", all)
+	if second := stat(); second.Size != 6 || !second.Has(ours) || !second.Holds([]byte("second")) {
+		t.Errorf("read %+v", second)
 	}
 	check(t, a.Delete(ctx, "files", name, ours))
 	check(t, a.Delete(ctx, "files", name, ours))
-	if all, err := a.List(ctx, "missing"); len(all) != 0 || err != nil || stat() != nil {
-		t.Errorf("left %v, %v", all, err)
+	if info, err := a.Stat(ctx, "missing", name); info != nil || err != nil || stat() != nil {
+		t.Errorf("left %v, %v", info, err)
 	}
 	wantProblem(t, a.Upload(ctx, "missing", name, nil, ours), "ContainerNotFound", "create the container")
 }
