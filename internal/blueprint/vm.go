@@ -51,14 +51,20 @@ func (b *Blueprint) addVM(m Machine, after []resource.ID) {
 	}
 }
 
+// IgnitionDigest identifies the file that a control plane role boots from. It is empty while there is none.
+func (b *Blueprint) IgnitionDigest(role string) string {
+	return map[string]string{RoleBootstrap: b.BootstrapDigest, RoleMaster: b.MasterDigest}[role]
+}
+
 func (b *Blueprint) ignitionOf(m Machine) (resource.Ref, map[string]string) {
 	tags := m.tags()
+	if digest := b.IgnitionDigest(m.Role); digest != "" {
+		tags[resource.TagIgnition] = digest
+	}
 	switch m.Role {
 	case RoleBootstrap:
-		tags[resource.TagIgnition] = b.BootstrapDigest
 		return resource.Ref{From: b.IgnitionBlob, Output: resource.OutputBootstrapIgnition}, tags
 	case RoleMaster:
-		tags[resource.TagIgnition] = b.MasterDigest
 		return resource.Ref{Output: resource.OutputMasterIgnition}, tags
 	}
 	return resource.Ref{Output: resource.OutputWorkerIgnition}, tags

@@ -22,7 +22,7 @@ func (a *app) checkCommand() *cobra.Command {
 		if result.Problems.HasErrors() {
 			result.Next = ""
 		} else {
-			class, result.Next = 0, a.here(result.Next)
+			class, result.Next = 0, a.next(cmd, result.Next, "private", "infra-id", "resource-group", "installer", "stream", "vhd-url")
 		}
 		return report[install.CheckReport]{result, a.printCheck, result.Problems, class}, nil
 	})

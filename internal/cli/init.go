@@ -63,11 +63,30 @@ func (a *app) scaffold(ctx context.Context, r *install.Run, answers scaffold.Ans
 			return install.Outcome{}, err
 		}
 	}
+	if err := requireFlags(answers); err != nil {
+		return install.Outcome{}, err
+	}
 	out := install.Outcome{Summary: "Wrote install-config.yaml and upi.yaml.", Next: "upi check"}
 	if answers.PullSecret == "" {
 		out.Summary += " Put your pull secret into the first."
 	}
 	return out, scaffold.Write(a.options.Dir, answers)
+}
+
+func requireFlags(answers scaffold.Answers) error {
+	var problems problem.List
+	require := func(flag, value, remedy string) {
+		if value == "" {
+			problems = append(problems, problem.New(problem.At(flag), "it is missing, and there is no terminal to ask on", remedy))
+		}
+	}
+	require("--name", answers.Name, "name the cluster, such as demo")
+	require("--region", answers.Region, "name a region, such as westeurope")
+	require("--base-domain", answers.BaseDomain, "name the DNS domain that the cluster goes under")
+	if answers.Publish != config.Internal {
+		require("--base-domain-resource-group", answers.BaseDomainGroup, "name the group that holds that domain's public zone, or pass --private")
+	}
+	return problems.Err(problem.BadInput)
 }
 
 func readFlagFile(flag, path string) (string, error) {

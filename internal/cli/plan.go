@@ -17,13 +17,13 @@ func (a *app) planCommand() *cobra.Command {
 	cmd := command("plan", "Show what deploy would create, change or reuse",
 		"Compares only the fields that upi sets: what Azure, policy or the cluster added is not drift. It writes nothing.")
 	a.draftFlags(cmd)
-	exitCode := cmd.Flags().Bool("exit-code", false, "exit with 5 if there are changes")
+	exitCode := cmd.Flags().Bool("exit-code", false, "exit with 5 if there are changes, or a machine has been lost")
 	cmd.RunE = reporting(a, func(ctx context.Context, r *install.Run) (report[install.Plan], error) {
 		plan, err := r.Plan(ctx)
 		result := report[install.Plan]{value: plan, print: a.printPlan, problems: plan.Problems}
 		if plan.Problems.HasErrors() {
 			result.class = problem.Refused
-		} else if *exitCode && len(plan.Writes()) > 0 {
+		} else if *exitCode && len(plan.Writes())+len(plan.LostMachines) > 0 {
 			result.class = problem.Drifted
 		}
 		return result, err

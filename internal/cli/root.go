@@ -72,10 +72,14 @@ Any flag but --yes and --force can be set as UPI_<FLAG>, such as UPI_DIR.`,
 // A variable left in a shell must never consent to a delete.
 var neverFromEnvironment = []string{"yes", "force", "help", "version"}
 
+func variableOf(flag string) string {
+	return "UPI_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
 func (a *app) readEnvironment(cmd *cobra.Command) error {
 	var problems problem.List
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		name := "UPI_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		name := variableOf(flag.Name)
 		if value := a.Getenv(name); value != "" && !flag.Changed && !slices.Contains(neverFromEnvironment, flag.Name) {
 			if err := cmd.Flags().Set(flag.Name, value); err != nil {
 				problems = append(problems, problem.New(problem.At(name), err.Error(), "correct it or unset it"))

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -63,13 +64,14 @@ func (a *app) finish(cmd *cobra.Command, outcome install.Outcome, err error) {
 	if err != nil {
 		class, problems := problem.From(err)
 		outcome = install.Outcome{Summary: cmd.CommandPath() + " " + failures[class]}
-		if class != problem.BadInput {
-			outcome.Next = a.sameCommand()
-		}
 		a.exitCode, result.ExitCode, result.Problems = int(class), int(class), problems
-		result.Next = outcome.Next
+		// Any other refusal names a different command in its remedy.
+		foundByCheck := slices.ContainsFunc(problems, func(p problem.Problem) bool { return p.Check != "" && p.Severity == problem.SeverityError })
+		if class != problem.BadInput && (class != problem.Refused || foundByCheck) {
+			result.Next = a.sameCommand()
+		}
 	} else {
-		result.Next, result.Outputs = a.here(outcome.Next), outcome.Outputs
+		result.Next, result.Outputs = a.next(cmd, outcome.Next), outcome.Outputs
 	}
 	event.Sink(a.ui.Event).Send(event.Event{Type: event.TypeResult, Message: outcome.Summary, Result: result})
 }
@@ -79,16 +81,22 @@ var failures = map[problem.Class]string{
 	problem.BadInput:    "cannot use its input.",
 	problem.Refused:     "was refused, and wrote nothing to Azure.",
 	problem.TimedOut:    "ran out of time. A rerun goes on.",
-	problem.Interrupted: "was interrupted. A rerun goes on.",
+	problem.Interrupted: "was interrupted.",
 }
 
-// here adds the flags that point a command at this cluster.
-func (a *app) here(command string) string {
-	if command != "" && a.options.Dir != "." && a.options.Dir != a.Getenv("UPI_DIR") {
-		command += " --dir " + export.Quote(a.options.Dir)
+// next adds to a command the flags of this run that point it at the same cluster, and any others that are named.
+func (a *app) next(cmd *cobra.Command, command string, also ...string) string {
+	if command == "" {
+		return ""
 	}
-	if command != "" && a.options.Store != a.Getenv("UPI_STORE") {
-		command += " --store " + export.Quote(a.options.Store)
+	for _, name := range append(also, "dir", "store", "auth", "subscription") {
+		switch flag := cmd.Flag(name); {
+		case !flag.Changed || flag.Value.String() == a.Getenv(variableOf(name)):
+		case flag.Value.Type() == "bool":
+			command += strings.TrimSuffix(" --"+name+"="+flag.Value.String(), "=true")
+		default:
+			command += " --" + name + " " + export.Quote(flag.Value.String())
+		}
 	}
 	return command
 }

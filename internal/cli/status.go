@@ -17,7 +17,7 @@ func (a *app) statusCommand() *cobra.Command {
 	cmd := command("status", "Show where the cluster stands and what to run next", "Lists machines, nodes, operators and drift. It works when the cluster's API is out of reach.")
 	cmd.RunE = reporting(a, func(ctx context.Context, r *install.Run) (report[install.Status], error) {
 		status, err := r.Status(ctx)
-		status.Next = a.here(status.Next)
+		status.Next = a.next(cmd, status.Next)
 		return report[install.Status]{value: status, print: a.printStatus}, err
 	})
 	return cmd
@@ -38,7 +38,7 @@ func (a *app) printStatus(s install.Status) {
 	if len(s.Drift) > 0 {
 		a.ui.Printf("\nDrift:\n")
 		a.printChanges(s.Drift)
-	} else if len(s.Machines) > 0 && s.Stage != "deploying" {
+	} else if len(s.Machines) > 0 && len(s.Problems) == 0 && s.Stage != "deploying" {
 		a.ui.Printf("No drift.\n")
 	}
 	if len(s.Problems) > 0 {
@@ -89,12 +89,12 @@ func (a *app) diagnoseCommand() *cobra.Command {
 	cmd := command("diagnose", "Name why the cluster is stuck", "Reads the machines' serial logs and the cluster's API, and writes them to a bundle without secrets.")
 	cmd.RunE = reporting(a, func(ctx context.Context, r *install.Run) (report[install.Diagnosis], error) {
 		diagnosis, err := r.Diagnose(ctx)
-		return report[install.Diagnosis]{value: diagnosis, print: a.printDiagnosis, problems: diagnosis.Problems}, err
+		return report[install.Diagnosis]{value: diagnosis, print: func(d install.Diagnosis) { a.printDiagnosis(d, a.next(cmd, "upi status")) }, problems: diagnosis.Problems}, err
 	})
 	return cmd
 }
 
-func (a *app) printDiagnosis(d install.Diagnosis) {
+func (a *app) printDiagnosis(d install.Diagnosis, next string) {
 	a.printProblems(d.Problems)
 	if len(d.Waiting) > 0 {
 		a.ui.Printf("Only waiting, with no fault of their own: %s\n", strings.Join(d.Waiting, ", "))
@@ -102,5 +102,5 @@ func (a *app) printDiagnosis(d install.Diagnosis) {
 	if len(d.Problems) == 0 {
 		a.ui.Printf("Nothing is known to be wrong.\n")
 	}
-	a.ui.Printf("Bundle, without secrets: %s\nNext: %s\n", d.Bundle, a.here("upi status"))
+	a.ui.Printf("Bundle, without secrets: %s\nNext: %s\n", d.Bundle, next)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/upi-azure/upi/internal/graph"
 	"github.com/upi-azure/upi/internal/problem"
 	"github.com/upi-azure/upi/internal/resource"
+	"github.com/upi-azure/upi/internal/survey"
 	"github.com/upi-azure/upi/internal/teardown"
 )
 
@@ -54,11 +55,18 @@ func (r *Run) landmarks(ctx context.Context, b *blueprint.Blueprint) (docs []res
 		}
 		docs = append(docs, doc)
 	}
-	return docs, nil
+	if docs[0].Tag(resource.TagBootstrap) == "done" {
+		return docs, nil
+	}
+	vms, err := survey.ListVMs(ctx, r.az, b.Group, b.Owner)
+	if err == nil && len(vms) == 0 {
+		err = notDeployed(b.Machines[0].VM)
+	}
+	return docs, err
 }
 
 func notDeployed(missing resource.ID) error {
-	return problem.Refused.Err(problem.At(missing.Label()), "this cluster has none in "+missing.Group().Name()+", so it is not deployed", "run `upi deploy` first")
+	return problem.Refused.Err(problem.At(missing.Label()), "it does not exist as this cluster's, so the cluster is not deployed", "run `upi deploy` first")
 }
 
 func (r *Run) setTag(ctx context.Context, doc resource.Doc, key, value string) error {

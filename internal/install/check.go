@@ -46,11 +46,14 @@ func (r *Run) Check(ctx context.Context, offline bool) (CheckReport, problem.Cla
 		class, problems := problem.From(err)
 		return CheckReport{Problems: problems}, class
 	}
-	report, class := CheckReport{Cluster: in.summary(), Problems: slices.Concat(problem.List{}, in.warnings, in.missingFiles()), Next: "upi install"}, problem.Refused
+	report, class := CheckReport{Cluster: in.summary(), Problems: slices.Concat(in.warnings, in.missingFiles()), Next: "upi install"}, problem.Refused
 	if report.Problems.HasErrors() {
 		class = problem.BadInput
 	}
-	report.Problems = append(report.Problems, asWarnings(in.withoutWorkers())...)
+	// Stage by stage it still works, with upi workers --count.
+	if idle := in.withoutWorkers(); idle != nil {
+		report.Problems, report.Next = append(report.Problems, asWarnings(idle)...), "upi prepare"
+	}
 	tools := r.checkTools(ctx, in)
 	if offline {
 		report.Problems, report.Next = append(report.Problems, asWarnings(tools)...), "upi check"
@@ -96,7 +99,7 @@ func (in *inputs) withoutWorkers() problem.List {
 		return nil
 	}
 	return problem.List{problem.New(in.Place("compute[0].replicas"), "there are no workers and the masters take no workloads, so the install could never finish",
-		"set compute[0].replicas to 2 or more, or set compact: true in upi.yaml")}
+		"set compute[0].replicas to 2 or more, or set compact: true in upi.yaml; stage by stage, `upi workers --count N` also does")}
 }
 
 func asWarnings(problems problem.List) problem.List {
@@ -151,7 +154,7 @@ const (
 
 // certificateAge matters only while bootstrap or a master is still to be made.
 func (in *inputs) certificateAge(changes []survey.Change) (problem.List, error) {
-	if !in.record.Prepared() || !slices.ContainsFunc(changes, func(c survey.Change) bool {
+	if in.bootstrap == nil || !slices.ContainsFunc(changes, func(c survey.Change) bool {
 		return c.Type == resource.VM && c.Stage != resource.StageWorkers && c.Action.Makes()
 	}) {
 		return nil, nil

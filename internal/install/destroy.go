@@ -55,7 +55,7 @@ func (r *Run) FindDoomed(ctx context.Context, keepData bool) (Doomed, error) {
 	}
 	return Doomed{
 		InfraID: target.Owner.InfraID, Group: target.Group, inventory: inventory, keepData: keepData,
-		Items: append([]*teardown.Item{}, inventory.Items...), Problems: append(problem.List{}, inventory.Warnings...),
+		Items: append([]*teardown.Item{}, inventory.Items...), Problems: inventory.Warnings,
 	}, nil
 }
 
@@ -84,7 +84,9 @@ func (r *Run) destroyTarget(ctx context.Context) (target teardown.Target, err er
 	switch {
 	case namesOurs && record.UUID != "":
 		infraID, group = record.InfraID, record.Group
-	case infraID == "" || group == "":
+	case (infraID == "") != (group == ""):
+		return target, problem.BadInput.Err(problem.At("--infra-id, --resource-group"), "one of them alone does not name a cluster", "give both, or neither for this directory's cluster")
+	case infraID == "":
 		return target, problem.BadInput.Err(problem.At(r.dir.Root()), "it does not say which cluster to destroy",
 			"run from the cluster's directory (--dir, --store), or name it with both --infra-id and --resource-group")
 	case strings.Contains(group, "/"):

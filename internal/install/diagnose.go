@@ -1,28 +1,21 @@
 package install
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/upi-azure/upi/internal/blueprint"
 	"github.com/upi-azure/upi/internal/bootlog"
 	"github.com/upi-azure/upi/internal/kube"
 	"github.com/upi-azure/upi/internal/problem"
-	"github.com/upi-azure/upi/internal/redact"
-	"github.com/upi-azure/upi/internal/resource"
 	"github.com/upi-azure/upi/internal/survey"
-	"github.com/upi-azure/upi/internal/workdir"
 )
 
 const (
-	bundleFile = "upi-diagnose.tar.gz"
 	// Azure has waited this long for a VM that it shows as Failed, and bootstrap needs about the other to come up.
 	provisioningLimit = 40 * time.Minute
 	bootstrapBoots    = 2 * time.Minute
@@ -79,12 +72,9 @@ func (r *Run) diagnose(ctx context.Context, in *inputs) (Diagnosis, error) {
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	cluster, err := r.cluster(in.record)
-	if err != nil {
-		return Diagnosis{}, err
-	}
-	defer cluster.Close()
-	d := Diagnosis{Problems: problem.List{}, Waiting: []string{}, Bundle: r.dir.Path(bundleFile)}
+	status, unreachable := r.clusterStatus(ctx, in)
+	nodes := func() []kube.Node { return cmp.Or(status, &kube.Status{}).Nodes }
+	d := Diagnosis{Problems: missingMasters(b, vms), Waiting: []string{}, Bundle: r.dir.Path(bundleFile)}
 	files := map[string][]byte{}
 	named := map[bootlog.Cause]int{}
 	for _, each := range r.readBoots(ctx, vms, serverAge(vms)) {
@@ -92,7 +82,7 @@ func (r *Run) diagnose(ctx context.Context, in *inputs) (Diagnosis, error) {
 		switch {
 		case each.err != nil:
 			d.Problems = append(d.Problems, problem.Warning(problem.At(each.vm.Name()), "its serial log cannot be read: "+each.err.Error(), "look under Boot diagnostics in the Azure portal"))
-		case each.finding != nil && !outgrown(ctx, each, vms, cluster):
+		case each.finding != nil && !outgrown(each, vms, nodes):
 			if i, again := named[each.finding.Cause]; again {
 				d.Problems[i].Place.Field += ", " + each.vm.Name()
 			} else {
@@ -102,14 +92,27 @@ func (r *Run) diagnose(ctx context.Context, in *inputs) (Diagnosis, error) {
 			d.Waiting = append(d.Waiting, each.vm.Name())
 		}
 	}
-	if status, err := cluster.Status(ctx); err != nil {
-		files["cluster.txt"] = []byte(err.Error())
+	if status == nil {
+		files["cluster.txt"] = []byte(unreachable.Error())
 	} else {
 		files["cluster.json"] = asJSON(status)
-		d.Problems = slices.Concat(d.Problems, silentWorkers(vms, status), clusterProblems(status))
+		d.Problems = slices.Concat(d.Problems, silentWorkers(vms, *status), uninitialisedNodes(*status), degradedOperators(*status))
 	}
 	files["resources.json"], files["findings.json"] = asJSON(r.evidence(ctx, in, vms)), asJSON(d.Problems)
 	return d, r.writeBundle(files)
+}
+
+func missingMasters(b *blueprint.Blueprint, vms []survey.VM) problem.List {
+	var names []string
+	for _, m := range b.Machines {
+		if m.Role == blueprint.RoleMaster && !slices.ContainsFunc(vms, func(vm survey.VM) bool { return vm.Slot == m.Slot }) {
+			names = append(names, m.VM.Name())
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return problem.List{problem.Warning(problem.At(summarise(names)), "there is no such VM", "`upi status` says what to do")}
 }
 
 func serverAge(vms []survey.VM) func(survey.VM) time.Duration {
@@ -140,60 +143,21 @@ func silentWorkers(vms []survey.VM, status kube.Status) problem.List {
 		"let the workers' subnet reach the registries that `upi permissions` lists; the machine keeps trying")}
 }
 
-// clusterProblems is what the cluster's API shows to be wrong.
-func clusterProblems(status kube.Status) (problems problem.List) {
+func uninitialisedNodes(status kube.Status) (problems problem.List) {
 	for _, node := range status.Nodes {
 		if node.Uninitialized {
 			problems = append(problems, problem.Warning(problem.At("node "+node.Name), "it is still tainted as uninitialised: the cloud controller has not found its VM, or cannot sign in to Azure",
 				"if this lasts, read its log:\noc logs --namespace openshift-cloud-controller-manager --selector k8s-app=azure-cloud-controller-manager"))
 		}
 	}
+	return problems
+}
+
+func degradedOperators(status kube.Status) (problems problem.List) {
 	for _, operator := range status.Operators {
 		if operator.Degraded {
 			problems = append(problems, problem.Warning(problem.At("operator "+operator.Name), "it "+operator.State(), "oc describe clusteroperator "+operator.Name))
 		}
 	}
 	return problems
-}
-
-// evidence is the resources that decide whether a machine can boot. What cannot be read is left out.
-func (r *Run) evidence(ctx context.Context, in *inputs, vms []survey.VM) (docs []resource.Doc) {
-	for _, vm := range vms {
-		docs = append(docs, vm.Doc)
-	}
-	for _, each := range r.outline(in).Resources {
-		if survey.Network(survey.Change{Resource: each}) || each.Type == resource.StorageAccount || each.Type == resource.NIC && each.Stage != resource.StageWorkers {
-			if doc, _ := r.az.Get(ctx, each.ID); doc != nil {
-				docs = append(docs, doc)
-			}
-		}
-	}
-	return docs
-}
-
-func asJSON[T any](value T) []byte {
-	data, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return []byte(err.Error())
-	}
-	return data
-}
-
-func (r *Run) writeBundle(files map[string][]byte) error {
-	password, _ := r.dir.Read(workdir.KubeadminPassword) // without the file there is none to hide
-	secrets := append(redact.FromEnv(r.Getenv), strings.TrimSpace(string(password)))
-	var packed bytes.Buffer
-	zipped := gzip.NewWriter(&packed)
-	archive := tar.NewWriter(zipped)
-	var errs []error
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		text := redact.Text(string(files[name]), secrets...)
-		errs = append(errs, archive.WriteHeader(&tar.Header{Name: "upi-diagnose/" + name, Mode: 0o600, Size: int64(len(text)), ModTime: time.Now()}))
-		_, err := archive.Write([]byte(text))
-		errs = append(errs, err)
-	}
-	if err := errors.Join(append(errs, archive.Close(), zipped.Close())...); err != nil {
-		return err
-	}
-	return workdir.WriteFile(r.dir.Path(bundleFile), packed.Bytes())
 }

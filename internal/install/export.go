@@ -41,7 +41,7 @@ func (r *Run) Export(ctx context.Context, to string, offline bool) (Exported, er
 		}
 		b = s.Blueprint
 	}
-	result := Exported{Dir: to, Problems: slices.Concat(problem.List{}, in.warnings, b.Problems, exportCaveats(in, b))}
+	result := Exported{Dir: to, Problems: slices.Concat(in.warnings, b.Problems, exportCaveats(in, b))}
 	if err := result.Problems.Err(problem.BadInput); err != nil {
 		return result, err
 	}

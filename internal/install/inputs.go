@@ -84,10 +84,17 @@ func (r *Run) load(o config.Overrides) (*inputs, error) {
 		return in, err
 	}
 	in.warnings = append(in.warnings, in.misplacedNames()...)
-	if in.bootstrap, err = r.dir.Read(workdir.BootstrapIgnition); err == nil {
-		in.master, err = r.dir.Read(workdir.MasterIgnition)
+	// A missing file stops only the commands that would boot a machine from it.
+	read := func(name string) []byte {
+		data, err := r.dir.Read(name)
+		if err != nil {
+			_, missing := problem.From(err)
+			in.warnings = append(in.warnings, missing...)
+		}
+		return data
 	}
-	return in, err
+	in.bootstrap, in.master = read(workdir.BootstrapIgnition), read(workdir.MasterIgnition)
+	return in, nil
 }
 
 // misplacedNames catches hand edits that send the cloud controller where upi makes nothing.

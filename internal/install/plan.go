@@ -14,7 +14,9 @@ import (
 type Plan struct {
 	Changes []PlannedChange `json:"changes"`
 	// LaterWorkers counts the VMs that upi workers would add.
-	LaterWorkers    int             `json:"laterWorkers"`
+	LaterWorkers int `json:"laterWorkers"`
+	// LostMachines names the VMs that were deleted behind upi's back, which deploy does not make again.
+	LostMachines    []string        `json:"lostMachines,omitempty"`
 	PublicAddresses []PublicAddress `json:"publicAddresses"`
 	Problems        problem.List    `json:"problems"`
 	// Draft says that prepare has not run, so the names hold placeholders.
@@ -68,13 +70,16 @@ func (r *Run) survey(ctx context.Context, in *inputs) (*survey.Survey, error) {
 }
 
 func planOf(in *inputs, s *survey.Survey) Plan {
-	p := Plan{Changes: []PlannedChange{}, PublicAddresses: []PublicAddress{}, Problems: slices.Concat(problem.List{}, in.warnings, s.Obstacles()), Draft: in.UUID == placeholderID}
+	p := Plan{Changes: []PlannedChange{}, PublicAddresses: []PublicAddress{}, Problems: slices.Concat(in.warnings, s.Obstacles()), Draft: in.UUID == placeholderID}
 	for _, c := range s.Changes(survey.Deploy) {
 		p.Changes = append(p.Changes, PlannedChange{c.Action, c.ID, c.Reason, c.Differences})
 	}
 	for _, m := range s.Machines {
 		if m.IsWorker() && s.Have(m.VM) == nil {
 			p.LaterWorkers++
+		}
+		if s.Lost(m) {
+			p.LostMachines = append(p.LostMachines, m.VM.Name())
 		}
 	}
 	for _, exposure := range s.Exposures() {

@@ -41,7 +41,7 @@ func (r *Run) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	status := Status{InfraID: in.InfraID, Stage: "unprepared", Next: "upi prepare", Machines: []MachineStatus{}, Drift: []PlannedChange{}, Problems: problem.List{}}
+	status := Status{InfraID: in.InfraID, Stage: "unprepared", Next: "upi prepare", Machines: []MachineStatus{}, Drift: []PlannedChange{}}
 	if !in.record.Prepared() {
 		if in.record.Stage == workdir.StageManifests {
 			status.Stage = "manifests"
@@ -55,17 +55,24 @@ func (r *Run) Status(ctx context.Context) (Status, error) {
 	plan := planOf(in, s)
 	status.Problems, status.Machines = plan.Problems, machineStatuses(s)
 	if len(s.VMs) > 0 {
-		if err := r.askCluster(ctx, in, &status); err != nil {
-			return status, err
+		if status.Cluster, err = r.clusterStatus(ctx, in); err != nil {
+			status.APIError = err.Error()
 		}
 	}
 	status.Stage, status.Next = stageOf(s, status.Cluster, plan.LaterWorkers)
-	if !slices.Contains([]string{"prepared", "deploying"}, status.Stage) {
+	if status.Cluster != nil {
+		status.Problems = append(status.Problems, uninitialisedNodes(*status.Cluster)...)
+	}
+	if !slices.Contains([]string{"prepared", "deploying", "destroying"}, status.Stage) {
 		if status.Drift = plan.Writes(); len(status.Drift) > 0 {
 			status.Next = "upi deploy"
 		}
 	}
-	return status, nil
+	// Every command but destroy would refuse, and each problem has its own remedy.
+	if status.Problems.HasErrors() && status.Stage != "destroying" {
+		status.Next = ""
+	}
+	return status, ctx.Err()
 }
 
 func machineStatuses(s *survey.Survey) []MachineStatus {
@@ -83,19 +90,17 @@ func machineStatuses(s *survey.Survey) []MachineStatus {
 	return all
 }
 
-func (r *Run) askCluster(ctx context.Context, in *inputs, status *Status) error {
+func (r *Run) clusterStatus(ctx context.Context, in *inputs) (*kube.Status, error) {
 	cluster, err := r.cluster(in.record)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer cluster.Close()
-	seen, err := cluster.Status(ctx)
+	status, err := cluster.Status(ctx)
 	if err != nil {
-		status.APIError = err.Error()
-		return ctx.Err()
+		return nil, err
 	}
-	status.Cluster, status.Problems = &seen, append(status.Problems, clusterProblems(seen)...)
-	return nil
+	return &status, nil
 }
 
 func stageOf(s *survey.Survey, cluster *kube.Status, missingWorkers int) (stage, next string) {
@@ -106,6 +111,8 @@ func stageOf(s *survey.Survey, cluster *kube.Status, missingWorkers int) (stage,
 	})
 	finished := s.Facts.RouterAddress != ""
 	switch {
+	case s.PartlyDestroyed():
+		return "destroying", "upi destroy"
 	case !s.Owner.Owns(s.Have(s.NSGID)):
 		return "prepared", "upi deploy"
 	case !s.Facts.Bootstrapped && some(func(vm survey.VM) bool { return vm.Failed() }) && cluster == nil:
@@ -116,6 +123,8 @@ func stageOf(s *survey.Survey, cluster *kube.Status, missingWorkers int) (stage,
 		return "bootstrapping", "upi cleanup-bootstrap"
 	case unjoined || missingWorkers > 0 && !finished:
 		return "bootstrapped", "upi workers"
+	case slices.ContainsFunc(s.Machines, func(m blueprint.Machine) bool { return m.IsWorker() && s.Lost(m) }):
+		return "installed", "upi workers"
 	case !finished:
 		return "installing", "upi finish"
 	case cluster == nil || cluster.Version == nil || !cluster.Version.Available:

@@ -84,7 +84,7 @@ func bootstrapUp(vms []survey.VM) (survey.VM, bool) {
 
 // watchBoots reads the serial logs until ctx ends or a machine is seen twice running to be stuck for good.
 // A failure to read them is not the cluster's failure, so it only tries again.
-func (r *Run) watchBoots(ctx context.Context, in *inputs, cluster *kube.Client) error {
+func (r *Run) watchBoots(ctx context.Context, in *inputs, nodes func() []kube.Node) error {
 	outline := r.outline(in)
 	var upSince time.Time
 	before, warned := map[string]boot{}, map[bootlog.Cause]bool{}
@@ -95,7 +95,7 @@ func (r *Run) watchBoots(ctx context.Context, in *inputs, cluster *kube.Client) 
 		}
 		now := map[string]boot{}
 		for _, b := range r.readBoots(ctx, vms, func(survey.VM) time.Duration { return since(upSince) }) {
-			if b.finding == nil || outgrown(ctx, b, vms, cluster) {
+			if b.finding == nil || outgrown(b, vms, nodes) {
 				continue
 			}
 			key := b.vm.Name() + b.vm.Text("properties.vmId")
@@ -123,18 +123,17 @@ func (r *Run) mayYetResolve(ctx context.Context, b *blueprint.Blueprint) bool {
 }
 
 // outgrown reports whether the cluster has got past an error in the log of a machine that is up.
-func outgrown(ctx context.Context, b boot, vms []survey.VM, cluster *kube.Client) bool {
+func outgrown(b boot, vms []survey.VM, nodes func() []kube.Node) bool {
 	switch {
 	case !b.vm.Ready():
 		return false
 	case b.finding.Cause == bootlog.ImagePull && b.vm.Role == blueprint.RoleBootstrap:
 		// Bootstrap serves a master from an image that it has pulled.
 		return slices.ContainsFunc(vms, func(vm survey.VM) bool { return vm.Role == blueprint.RoleMaster && vm.Ready() })
-	case cluster == nil:
+	case nodes == nil:
 		return b.vm.Role != blueprint.RoleBootstrap || slices.ContainsFunc(vms, survey.VM.IsWorker)
 	}
-	nodes, _ := cluster.Nodes(ctx) // an API that is out of reach clears nobody
-	return slices.ContainsFunc(nodes, func(node kube.Node) bool { return node.Name == b.vm.Name() || node.Ready })
+	return slices.ContainsFunc(nodes(), func(node kube.Node) bool { return node.Name == b.vm.Name() || node.Ready })
 }
 
 func since(t time.Time) time.Duration {
@@ -151,7 +150,11 @@ func (r *Run) whileWatching(ctx context.Context, in *inputs, cluster *kube.Clien
 	}
 	waiting, stop := context.WithCancelCause(ctx)
 	var watching sync.WaitGroup
-	watching.Go(func() { stop(r.watchBoots(waiting, in, cluster)) })
+	nodes := func() []kube.Node {
+		all, _ := cluster.Nodes(waiting) // an API that is out of reach clears nobody
+		return all
+	}
+	watching.Go(func() { stop(r.watchBoots(waiting, in, nodes)) })
 	err := wait(waiting)
 	stop(nil)
 	watching.Wait()

@@ -44,8 +44,11 @@ func (r *Run) Workers(ctx context.Context, count *int) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	if s.Have(s.InternalLB) == nil {
-		return Outcome{}, notDeployed(s.InternalLB)
+	if !s.Facts.Bootstrapped && !s.HasMasters() {
+		return Outcome{}, notDeployed(s.Machines[0].VM)
+	}
+	if !slices.ContainsFunc(s.Machines, blueprint.Machine.IsWorker) {
+		r.Events.Warn(in.withoutWorkers()...)
 	}
 	cluster, err := r.cluster(in.record)
 	if err != nil {

@@ -3,6 +3,7 @@
 package problem
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -74,6 +75,9 @@ func (p Problem) Error() string {
 
 // List is every finding of one pass.
 type List []Problem
+
+// MarshalJSON never gives null, over which scripts cannot iterate.
+func (l List) MarshalJSON() ([]byte, error) { return json.Marshal(append([]Problem{}, l...)) }
 
 // HasErrors reports whether any problem is more than a warning.
 func (l List) HasErrors() bool {

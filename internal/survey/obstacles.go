@@ -12,6 +12,10 @@ import (
 
 // Obstacles is all that makes it unsafe to write, whichever checks are skipped, and the blueprint's warnings.
 func (s *Survey) Obstacles() problem.List {
+	if s.PartlyDestroyed() {
+		return problem.List{problem.New(problem.At(s.Owner.InfraID), "it had bootstrapped and has no master left, so it is partly destroyed and cannot be mended",
+			"free whatever `upi destroy` keeps and run that again; or prepare a new directory, with another infra ID")}
+	}
 	problems := slices.Concat(s.Problems, s.changedPublish(), s.machineObstacles())
 	if namesake := s.namesake(); namesake != nil {
 		return append(problems, *namesake)
@@ -22,6 +26,28 @@ func (s *Survey) Obstacles() problem.List {
 		}
 	}
 	return problems
+}
+
+// PartlyDestroyed reports whether only remains of the cluster are left. Masters that were replaced by hand still show in the pool.
+func (s *Survey) PartlyDestroyed() bool {
+	return s.Facts.Bootstrapped && !s.HasMasters() && !slices.ContainsFunc(s.Have(s.InternalLB).Users(), func(member resource.ID) bool {
+		_, described := s.Find(member.Top())
+		return !described
+	})
+}
+
+// HasMasters reports whether any master that upi made exists.
+func (s *Survey) HasMasters() bool {
+	return slices.ContainsFunc(s.Machines, func(m blueprint.Machine) bool { return m.Role == blueprint.RoleMaster && s.Owner.Owns(s.Have(m.VM)) }) ||
+		slices.ContainsFunc(s.VMs, func(vm VM) bool { return vm.Role == blueprint.RoleMaster })
+}
+
+// Lost reports whether a machine was deleted behind upi's back.
+func (s *Survey) Lost(m blueprint.Machine) bool {
+	if m.IsWorker() {
+		return s.Have(m.VM) == nil && s.Have(m.NIC) != nil && s.Facts.RouterAddress != ""
+	}
+	return s.Have(m.VM) == nil && s.Facts.Bootstrapped
 }
 
 // MayWrite reports whether an existing resource is provably the one that the blueprint means.
@@ -79,7 +105,10 @@ func (s *Survey) machineObstacles() (problems problem.List) {
 		case i >= 0 && !s.VMs[i].ID().Is(m.VM):
 			problems = append(problems, problem.New(s.Cluster.Place("names.vm"), fmt.Sprintf("%s exists as %s, and would be made again as %s", m.Slot, s.VMs[i].Name(), m.VM.Name()),
 				"put the template back: a VM cannot be renamed"))
-		case s.Facts.Bootstrapped && m.Role == blueprint.RoleMaster && s.Have(m.VM) == nil:
+		case s.Lost(m) && m.IsWorker():
+			problems = append(problems, problem.Warning(problem.At(m.VM.Label()), "it is missing, though its NIC is there",
+				"make it again with `upi workers`, or clear it away with `upi workers --remove "+m.VM.Name()+"`"))
+		case s.Lost(m):
 			problems = append(problems, problem.Warning(problem.At(m.VM.Label()), "it is missing, and upi never makes a master for a cluster that has bootstrapped",
 				"see \"Replacing a master\" in docs/day-two.md"))
 		}

@@ -109,7 +109,7 @@ func (s *Survey) judgeVMs(ctx context.Context) error {
 }
 
 func (s *Survey) judge(ctx context.Context, vm VM) (verdict, error) {
-	digest := map[string]string{blueprint.RoleBootstrap: s.BootstrapDigest, blueprint.RoleMaster: s.MasterDigest}[vm.Role]
+	digest := s.IgnitionDigest(vm.Role)
 	outdated := digest != "" && vm.Tag(resource.TagIgnition) != digest
 	if !outdated && !vm.Failed() && (vm.Ready() || vm.IsWorker()) {
 		return verdict{}, nil

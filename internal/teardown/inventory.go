@@ -41,6 +41,10 @@ type Inventory struct {
 
 func newInventory(az *azure.Client, target Target, s *scan, keepData bool) *Inventory {
 	inv := &Inventory{az: az, target: target, docs: s.docs, Warnings: s.warnings}
+	if s.docs[target.Group.Key()] == nil && target.Owner.UUID == "" {
+		inv.Warnings = append(inv.Warnings, problem.Warning(problem.At(target.Group.Label()), "it does not exist in the subscription "+target.Group.Subscription().Name(),
+			"if the cluster is not gone already, check the spelling and --subscription"))
+	}
 	inv.claim()
 	for _, item := range inv.Items {
 		switch {

@@ -82,12 +82,23 @@ func (d *Dir) Inputs(o config.Overrides) (*Inputs, problem.List) {
 
 // Stale has an error for each changed field.
 func (in *Inputs) Stale() (problems problem.List) {
+	renew, flagFor := "upi prepare --renew", map[string]string{}
+	for _, flag := range []struct{ name, field, now, before string }{
+		{"--infra-id", "infraID", in.Flags.InfraID, in.Record.Flags.InfraID},
+		{"--resource-group", "platform", in.Flags.ResourceGroup, in.Record.Flags.ResourceGroup},
+	} {
+		if flag.now != flag.before {
+			renew, flagFor[flag.field] = fmt.Sprintf("%s %s '%s'", renew, flag.name, flag.now), flag.name
+		}
+	}
 	for _, field := range in.Changed {
 		at := in.Cluster.Place(field)
-		at.Field = field
+		if at.Field = field; flagFor[field] != "" {
+			at = problem.At(flagFor[field])
+		}
 		problems = append(problems, problem.New(at,
 			"has changed since upi prepare, and it is part of the Ignition files",
-			"change it back; or, if the cluster is not deployed, run upi prepare --renew"))
+			"change it back; or, if the cluster is not deployed, run "+renew))
 	}
 	return problems
 }
