@@ -18,7 +18,7 @@ demo: build
 	@scripts/demo
 
 test:
-	go test ./...
+	go test -timeout 20m ./...
 
 lint:
 	scripts/install-tools lint

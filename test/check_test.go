@@ -66,7 +66,7 @@ var findings = map[string]finding{
 	"the blob data role": {settings: "identity: {assignRoles: false}\nstorage: {sharedKeys: false}", arrange: grants(cloud.Grant{Scope: subscription, Role: cloud.Contributor}), check: "rights",
 		says: []string{"Storage Blob Data Contributor"}, refusal: "AuthorizationPermissionMismatch"},
 
-	"policy, before the group exists": {arrange: policy(cloud.Policy{Name: "Cost centres", RequireTag: "costCenter"}), check: "policy", says: []string{`"Cost centres"`, "resource group demo-x-rg", "VM demo-x-worker-2"}, refusal: "RequestDisallowedByPolicy"},
+	"policy, before the group exists": {arrange: policy(cloud.Policy{Name: "Cost centres", RequireTag: "costCenter"}), check: "policy", says: []string{`"Cost centres"`, "resource group demo-x-rg", "VNet demo-x-vnet and 21 more"}, refusal: "RequestDisallowedByPolicy"},
 	"policy, in an existing group":    {config: inSharedGroup + internal, arrange: policy(cloud.Policy{Name: "No public IPs", DenyPublicIP: true}), check: "policy", says: []string{"No public IPs", "demo-x-outbound-pip", "UserDefinedRouting"}, refusal: "RequestDisallowedByPolicy"},
 	"policy on the router's address": {config: inVNet + userRouted + "publish: Mixed\noperatorPublishingStrategy: {apiserver: Internal}\n", arrange: policy(cloud.Policy{DenyPublicIP: true}), check: "policy",
 		says: []string{"the router's public address"}, refusal: "router"},

@@ -80,3 +80,12 @@ func TestInit(t *testing.T) {
 		w.bareSite("", "").upi("destroy", "--yes", "--infra-id", "demo", "--resource-group", "mistyped").says("does not exist")
 	})
 }
+
+func TestAdviceBeforePrepare(t *testing.T) {
+	simulate(t, sandbox.Options{}, func(w world) {
+		s := w.site(public+inVNet, "identity: {assignRoles: false}")
+		s.upi("permissions").says("the machines' identity needs", "subnets/workers", `--role-definition '{"Name":`)
+		s.upi("export", "--offline", "--to", w.TempDir()).says("run upi prepare").neverSays("Next:")
+		w.shows(s.exits(2, "deploy", "--mistyped", "--output", "json").json(), "exitCode", "2")
+	})
+}

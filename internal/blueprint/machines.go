@@ -200,7 +200,11 @@ func (b *Blueprint) addNIC(m Machine, publicAddress resource.ID) resource.ID {
 	if b.guardsNICs() && !m.IsWorker() {
 		nic.NetworkSecurityGroup = &armnetwork.SecurityGroup{ID: text(b.NSGID)}
 	}
-	return b.add(nics.Fixed(m.NIC, m.Stage, armnetwork.Interface{Location: &b.Cluster.Region, Tags: b.tags(resource.NIC, m.tags()), Properties: nic}), b.dynamicAddressesWaitFor()...)
+	r := nics.Fixed(m.NIC, m.Stage, armnetwork.Interface{Location: &b.Cluster.Region, Tags: b.tags(resource.NIC, m.tags()), Properties: nic})
+	if m.Role == RoleBootstrap { // opening or closing SSH trades one for the other
+		r.Resets = []string{"ipConfigurations.properties.publicIPAddress", "ipConfigurations.properties.loadBalancerBackendAddressPools"}
+	}
+	return b.add(r, b.dynamicAddressesWaitFor()...)
 }
 
 // availabilitySet spreads a pool over fault domains where the region has no zones. Ultra disks rule one out.

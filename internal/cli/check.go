@@ -24,7 +24,7 @@ func (a *app) checkCommand() *cobra.Command {
 		} else {
 			class, result.Next = 0, a.next(cmd, result.Next, "private", "infra-id", "resource-group", "installer", "stream", "vhd-url")
 		}
-		return report[install.CheckReport]{result, a.printCheck, result.Problems, class}, nil
+		return report[install.CheckReport]{value: result, print: a.printCheck, problems: result.Problems, class: class}, nil
 	})
 	return cmd
 }

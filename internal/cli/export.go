@@ -32,6 +32,10 @@ func (a *app) printExport(e install.Exported) {
 	for _, name := range e.Files {
 		a.ui.Printf("%s\n", filepath.Join(e.Dir, name))
 	}
+	if e.Draft {
+		a.ui.Printf("These are for review. To get templates that can be applied, run upi prepare and export again.\n")
+		return
+	}
 	a.ui.Printf("Next: bash %s %s\n", export.Quote(filepath.Join(e.Dir, "apply.sh")), export.Quote(a.options.Dir))
 }
 
@@ -58,7 +62,13 @@ func (a *app) printPermissions(p install.Permissions) {
 	for _, grant := range p.Cluster {
 		a.ui.Printf("%s on %s\n", grant.Role, grant.Scope)
 	}
-	a.ui.Printf("\n%s\n", a.ui.Bold("For an administrator, in this directory, with the two principals' object IDs in CALLER and CLUSTER"))
+	if len(p.Identity) > 0 {
+		a.ui.Printf("\n%s\n", a.ui.Bold("What the machines' identity needs before they boot, since upi assigns no roles"))
+	}
+	for _, grant := range p.Identity {
+		a.ui.Printf("%s on %s\n", grant.Role, grant.Scope)
+	}
+	a.ui.Printf("\n%s\n", a.ui.Bold("For an administrator, with the two principals' object IDs in CALLER and CLUSTER"))
 	for _, command := range p.Commands {
 		a.ui.Printf("%s\n", command)
 	}

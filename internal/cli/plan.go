@@ -20,7 +20,7 @@ func (a *app) planCommand() *cobra.Command {
 	exitCode := cmd.Flags().Bool("exit-code", false, "exit with 5 if there are changes, or a machine has been lost")
 	cmd.RunE = reporting(a, func(ctx context.Context, r *install.Run) (report[install.Plan], error) {
 		plan, err := r.Plan(ctx)
-		result := report[install.Plan]{value: plan, print: a.printPlan, problems: plan.Problems}
+		result := report[install.Plan]{value: plan, print: a.printPlan, problems: plan.Problems, summary: planSummary(plan)}
 		if plan.Problems.HasErrors() {
 			result.class = problem.Refused
 		} else if *exitCode && len(plan.Writes())+len(plan.LostMachines) > 0 {
@@ -31,16 +31,28 @@ func (a *app) planCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printPlan(p install.Plan) {
-	a.printChanges(p.Changes)
+func planTally(p install.Plan) string {
 	tally := map[survey.Action]int{}
 	for _, c := range p.Changes {
 		tally[c.Action]++
 	}
+	return fmt.Sprintf("%d to create, %d to update, %d to replace; %d kept, %d reused.",
+		tally[survey.Create], tally[survey.Update], tally[survey.Replace], tally[survey.Keep], tally[survey.Reuse])
+}
+
+func planSummary(p install.Plan) string {
+	var lines []string
+	for _, c := range p.Writes() {
+		lines = append(lines, fmt.Sprintf("%-7s %s", c.Action, c.ID.Label()))
+	}
+	return strings.Join(append(lines, planTally(p)), "\n")
+}
+
+func (a *app) printPlan(p install.Plan) {
+	a.printChanges(p.Changes)
 	a.ui.Printf("\n")
 	a.printProblems(p.Problems)
-	a.ui.Printf("%s\n", a.ui.Bold(fmt.Sprintf("%d to create, %d to update, %d to replace; %d kept, %d reused.",
-		tally[survey.Create], tally[survey.Update], tally[survey.Replace], tally[survey.Keep], tally[survey.Reuse])))
+	a.ui.Printf("%s\n", a.ui.Bold(planTally(p)))
 	if p.LaterWorkers > 0 {
 		a.ui.Printf("upi workers then adds %s.\n", count(p.LaterWorkers, "worker"))
 	}

@@ -18,6 +18,8 @@ type report[T any] struct {
 	problems problem.List
 	// class is the exit code.
 	class problem.Class
+	// summary is for the CI system's page of the job.
+	summary string
 }
 
 // reporting runs a command that only reads and prints one report.
@@ -32,10 +34,11 @@ func reporting[T any](a *app, do func(context.Context, *install.Run) (report[T],
 		})
 		switch {
 		case cmd.Context().Err() != nil:
-			a.failReport(problem.Interrupted.Err(problem.Place{}, "interrupted", "run it again"))
+			a.failReport(cmd, problem.Interrupted.Err(problem.Place{}, "interrupted", "run it again"))
 		case err != nil:
-			a.failReport(err)
+			a.failReport(cmd, err)
 		default:
+			a.ui.Conclude(cmd.CommandPath(), int(result.class), result.summary, result.problems)
 			return show(a, result)
 		}
 		return nil
@@ -44,7 +47,6 @@ func reporting[T any](a *app, do func(context.Context, *install.Run) (report[T],
 
 func show[T any](a *app, result report[T]) error {
 	a.exitCode = int(result.class)
-	a.ui.Annotate(result.problems)
 	if a.json() {
 		return a.ui.JSON(result.value)
 	}
@@ -52,10 +54,10 @@ func show[T any](a *app, result report[T]) error {
 	return nil
 }
 
-func (a *app) failReport(err error) {
+func (a *app) failReport(cmd *cobra.Command, err error) {
 	class, problems := problem.From(err)
 	a.exitCode = int(class)
-	a.ui.Annotate(problems)
+	a.ui.Conclude(cmd.CommandPath(), a.exitCode, "", problems)
 	for _, p := range problems {
 		a.ui.Errf("%s\n", strings.TrimSuffix(ui.Palette{}.Problem(p), "\n"))
 	}

@@ -110,6 +110,10 @@ func (a *app) sameCommand() string {
 }
 
 func (a *app) reportUsageError(cmd *cobra.Command, err error) {
+	// Parsing stops at the first bad flag, which may come before this one.
+	if i := slices.Index(a.args, "json"); i > 0 && a.args[i-1] == "--output" || slices.Contains(a.args, "--output=json") {
+		a.output = "json"
+	}
 	a.openUI(true)
 	defer a.ui.Close()
 	a.finish(cmd, install.Outcome{}, err)

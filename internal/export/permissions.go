@@ -2,6 +2,7 @@ package export
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -80,6 +81,21 @@ func ClusterGrants(b *blueprint.Blueprint) []Grant {
 	return grants
 }
 
+// IdentityGrants is what the machines' identity needs where upi is told to assign no roles.
+func IdentityGrants(b *blueprint.Blueprint) []Grant {
+	grants := []Grant{}
+	if b.Identity == "" || b.Cluster.AssignRoles {
+		return grants
+	}
+	grants = append(grants, Grant{"Contributor", b.Group})
+	if b.Cluster.Network.VNet != "" {
+		for _, subnet := range b.Subnets() {
+			grants = append(grants, Grant{"Network Contributor", subnet})
+		}
+	}
+	return grants
+}
+
 // GrantCommands is what an administrator runs, with the principals' object IDs in CALLER and CLUSTER.
 func GrantCommands(b *blueprint.Blueprint, roles []Role, grants []Grant) (commands []string) {
 	assign := func(who, role string, scope resource.ID) {
@@ -89,8 +105,9 @@ func GrantCommands(b *blueprint.Blueprint, roles []Role, grants []Grant) (comman
 	if b.Facts.GroupBorrowed {
 		commands = append(commands, fmt.Sprintf("az group show --output none %s || az group create %[1]s --location %s", inGroup(b.Group), Quote(b.Cluster.Region)))
 	}
-	for i, role := range roles {
-		commands = append(commands, fmt.Sprintf(`az role definition create --role-definition "$(upi permissions --output json | jq '.roles[%d]')"`, i))
+	for _, role := range roles {
+		definition, _ := json.Marshal(role) // a struct of strings
+		commands = append(commands, "az role definition create --role-definition "+Quote(string(definition)))
 		assign("CALLER", role.Name, role.AssignableScopes[0])
 	}
 	if len(grants) > 0 && !b.Facts.GroupBorrowed {

@@ -61,7 +61,10 @@ func (r *Run) Check(ctx context.Context, offline bool) (CheckReport, problem.Cla
 	}
 	_, found, err := r.inspect(ctx, in, r.blueprintInput, survey.Everything)
 	if err != nil {
-		_, found = problem.From(err)
+		var failed problem.Class
+		if failed, found = problem.From(err); failed == problem.BadInput {
+			class = failed
+		}
 	}
 	report.Problems = slices.Concat(report.Problems, tools, found)
 	return report, class
@@ -126,7 +129,7 @@ func (r *Run) inspect(ctx context.Context, in *inputs, describe func(*inputs) bl
 	}
 	r.sizes = s.Facts.Sizes
 	aged, err := in.certificateAge(s.Changes(scope))
-	return s, append(aged, problems...), err
+	return s, slices.Concat(aged, in.staleTags(s), problems), err
 }
 
 // checked is inspect for a command that goes on to write.
@@ -174,4 +177,17 @@ func (in *inputs) certificateAge(changes []survey.Change) (problem.List, error) 
 		return problem.List{problem.Warning(at, fmt.Sprintf("its certificates expire at %s, and the cluster must have renewed them by then", when), remedy)}, nil
 	}
 	return nil, nil
+}
+
+// staleTags stops a deploy while new Ignition files can still be had: policy may deny the router's address without the new tags.
+func (in *inputs) staleTags(s *survey.Survey) problem.List {
+	switch at := problem.At("tags"); {
+	case !in.record.Retagged(in.Cluster):
+		return nil
+	case s.HasMasters():
+		return problem.List{problem.Warning(at, "they have changed since upi prepare: what upi made gets the new ones, and what the cluster makes for itself keeps the earlier ones",
+			"where policy needs them there too, ask for one that inherits tags from the group")}
+	default:
+		return problem.List{problem.New(at, "they have changed since upi prepare, and are part of the Ignition files", "change them back, or run upi prepare --renew")}
+	}
 }

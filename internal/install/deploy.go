@@ -30,6 +30,10 @@ func (r *Run) Deploy(ctx context.Context, networkOnly bool) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	// Nothing may be made in Azure under an ID that only this machine knows.
+	if err := r.save(ctx); err != nil {
+		return Outcome{}, err
+	}
 	a := r.newApplier(in, s)
 	if err := a.apply(ctx, s.Changes(scope)); err != nil {
 		return Outcome{}, err

@@ -63,7 +63,7 @@ func (r *Run) write(ctx context.Context, c survey.Change, have resource.Doc, res
 			}
 		}
 		if have.Failed() && c.Tenure == resource.Owned || slices.ContainsFunc(c.Differences, func(d resource.Difference) bool { return !d.IsTag() }) {
-			return finished(ctx)(r.az.Update(ctx, want, have))
+			return finished(ctx)(r.az.Update(ctx, want, have.Without(c.Resets)))
 		}
 	}
 	return have, nil

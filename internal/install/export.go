@@ -25,6 +25,8 @@ type Exported struct {
 	Dir      string       `json:"dir"`
 	Files    []string     `json:"files"`
 	Problems problem.List `json:"problems"`
+	// Draft says that there are no Ignition files yet to apply the templates with.
+	Draft bool `json:"draft"`
 }
 
 // Export writes the cluster as ARM templates. Unless offline it asks Azure for the zones and abilities of the sizes.
@@ -41,7 +43,7 @@ func (r *Run) Export(ctx context.Context, to string, offline bool) (Exported, er
 		}
 		b = s.Blueprint
 	}
-	result := Exported{Dir: to, Problems: slices.Concat(in.warnings, b.Problems, exportCaveats(in, b))}
+	result := Exported{Dir: to, Draft: !in.record.Prepared(), Problems: slices.Concat(in.warnings, b.Problems, exportCaveats(in, b))}
 	if err := result.Problems.Err(problem.BadInput); err != nil {
 		return result, err
 	}

@@ -46,7 +46,11 @@ func (r *Run) Finish(ctx context.Context, limit time.Duration) (Outcome, error) 
 		_ = cluster.RemoveDeniedRegistry(ctx) // the wait beside it reports the API's troubles
 		return false
 	})()
-	return r.awaitInstall(ctx, in, cluster, limit)
+	out, err := r.awaitInstall(ctx, in, cluster, limit)
+	if out.Outputs != nil {
+		out.Outputs["ingressAddress"] = address
+	}
+	return out, err
 }
 
 func (r *Run) publishIngress(ctx context.Context, in *inputs, address string) error {

@@ -13,7 +13,9 @@ import (
 type Permissions struct {
 	Roles []export.Role `json:"roles"`
 	// Cluster is what the cluster's own credential needs. It is empty with manual credentials, where ccoctl grants the roles.
-	Cluster  []export.Grant `json:"clusterCredential"`
+	Cluster []export.Grant `json:"clusterCredential"`
+	// Identity is what the machines' identity needs, if upi does not grant it.
+	Identity []export.Grant `json:"machineIdentity"`
 	Commands []string       `json:"commands"`
 	Firewall []Destination  `json:"firewall"`
 }
@@ -36,7 +38,7 @@ func (r *Run) Permissions(ctx context.Context) (Permissions, error) {
 		return Permissions{}, err
 	}
 	b := r.offlineBlueprint(in)
-	p := Permissions{Roles: export.Roles(b), Cluster: []export.Grant{}, Firewall: destinations(in, b, cloud)}
+	p := Permissions{Roles: export.Roles(b), Cluster: []export.Grant{}, Identity: export.IdentityGrants(b), Firewall: destinations(in, b, cloud)}
 	if !in.ManualCredentials {
 		p.Cluster = export.ClusterGrants(b)
 	}

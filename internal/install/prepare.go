@@ -37,8 +37,8 @@ func (r *Run) Prepare(ctx context.Context, stopAfter workdir.Stage, renew bool) 
 		out.Summary = fmt.Sprintf("Prepared %s (publish: %s). Deploy it within 24 hours.", record.InfraID, record.Publish)
 	default:
 		out.Summary = fmt.Sprintf("%s is prepared already.", record.InfraID)
+		return out, nil
 	}
-	// Nothing may be made in Azure under an ID that only this machine knows.
 	return out, r.save(ctx)
 }
 

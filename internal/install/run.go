@@ -73,6 +73,7 @@ func Look(ctx context.Context, o Options, command func(context.Context, *Run) er
 		if err := shared.Load(ctx); err != nil {
 			return err
 		}
+		r.warnOfEmptyStore()
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -99,6 +100,7 @@ func Change(ctx context.Context, o Options, holder string, command func(context.
 			return err
 		}
 		defer r.lease.Release()
+		r.warnOfEmptyStore()
 	}
 	running, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -109,8 +111,18 @@ func Change(ctx context.Context, o Options, holder string, command func(context.
 	case ctx.Err() != nil:
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), saveAfterInterrupt)
 		defer cancel()
+	case wasRefused(err): // configs that upi refuses must not reach the next stage
+		return err
 	}
 	return errors.Join(err, r.save(ctx))
+}
+
+func wasRefused(err error) bool {
+	if err == nil {
+		return false
+	}
+	class, _ := problem.From(err)
+	return class == problem.Refused || class == problem.BadInput
 }
 
 func open(ctx context.Context, o Options) (r *Run, shared *store.Store, err error) {
@@ -134,6 +146,12 @@ func open(ctx context.Context, o Options) (r *Run, shared *store.Store, err erro
 	}
 	shared, err = store.Open(r.session, location, r.dir)
 	return r, shared, err
+}
+
+func (r *Run) warnOfEmptyStore() {
+	if !r.dir.Has(workdir.RecordFile) && !r.dir.Has(config.InstallConfigFile) {
+		r.Events.Warn(problem.Warning(problem.At("--store"), "nothing is stored there", "use the same account, container and prefix as `upi prepare` did"))
+	}
 }
 
 func (r *Run) close() {

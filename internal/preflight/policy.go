@@ -52,14 +52,36 @@ func (s *subject) validate(ctx context.Context, b *blueprint.Blueprint, group re
 	if !ok || !azure.HasCode(err, azure.CodePolicy) {
 		return nil, false, err
 	}
+	denied := map[problem.Problem]problem.List{}
 	for _, denial := range failure.All() {
 		if denial.Code != azure.CodePolicy {
 			continue
 		}
 		keysDenied = keysDenied || strings.EqualFold(denial.Target, s.Account.Name()) && b.SharedKeys() && strings.Contains(strings.ToLower(fmt.Sprint(denial.AdditionalInfo)), "sharedkey")
-		problems = append(problems, s.denied(denial, resources, spawn))
+		p := s.denied(denial, resources, spawn)
+		kind := p
+		kind.Place = problem.Place{}
+		if denied[kind] = append(denied[kind], p); len(denied[kind]) == 1 {
+			problems = append(problems, kind)
+		}
+	}
+	for i, kind := range problems {
+		problems[i].Place = placeOfAll(denied[kind])
 	}
 	return problems, keysDenied, nil
+}
+
+// placeOfAll names what one policy denies for one reason, which may be every resource there is.
+func placeOfAll(alike problem.List) problem.Place {
+	const named = 3
+	var names []string
+	for _, p := range alike[:min(named, len(alike))] {
+		names = append(names, p.Place.String())
+	}
+	if len(alike) > named {
+		return problem.At(fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(alike)-named))
+	}
+	return problem.At(strings.Join(names, ", "))
 }
 
 func (s *subject) denied(denial *azure.Error, resources, spawn []resource.Resource) problem.Problem {
@@ -67,16 +89,21 @@ func (s *subject) denied(denial *azure.Error, resources, spawn []resource.Resour
 	if len(denial.Policies()) == 0 {
 		policy = "policy (" + denial.Message + ")"
 	}
+	tested := strings.ToLower(testedFields(denial))
+	aboutTags := strings.Contains(tested, "tags")
 	isTarget := func(r resource.Resource) bool {
 		return strings.EqualFold(r.ID.Name(), denial.Target) || strings.EqualFold(strings.Join(r.ID.Names(), "/"), denial.Target)
 	}
 	if i := slices.IndexFunc(spawn, isTarget); i >= 0 {
-		p := problem.New(problem.At(spawn[i].Field), "the cluster will make this for itself, and "+policy+" denies it"+testedFields(denial),
-			"ask for an exemption on the group or, if it is about a tag, give one that fits the rules of platform.azure.userTags")
-		switch spawn[i].Type {
-		case resource.Disk:
-			p.Remedy = "ask for an exemption on the group or, if it is about a tag, use a storage class with that tag in its tags parameter: volumes do not get userTags"
-		case resource.StorageAccount:
+		p := problem.New(problem.At(spawn[i].Field), "the cluster will make this for itself, and "+policy+" denies it"+testedFields(denial), "ask for an exemption on the group")
+		switch {
+		case tested != "" && !aboutTags:
+		case spawn[i].Type == resource.Disk:
+			p.Remedy += ", or put the tag that it wants in the tags parameter of a storage class: volumes do not get userTags"
+		default:
+			p.Remedy += ", or give the tag that it wants in a form that fits the rules of platform.azure.userTags"
+		}
+		if spawn[i].Type == resource.StorageAccount {
 			p.Remedy += "; otherwise `upi finish` turns the internal registry off, unless a manifest gives it other storage"
 		}
 		// An install ends without a registry account or a volume. Without the router's address it never does.
@@ -86,9 +113,12 @@ func (s *subject) denied(denial *azure.Error, resources, spawn []resource.Resour
 		return p
 	}
 	at, remedy := cmp.Or(denial.Target, "the cluster"), "meet it through upi.yaml (tags, names, storage) or install-config.yaml, or ask for an exemption"
+	if aboutTags {
+		remedy = "set that tag under tags in upi.yaml, or ask for an exemption"
+	}
 	if i := slices.IndexFunc(resources, isTarget); i >= 0 {
 		at = resources[i].ID.Label()
-		if resources[i].Type == resource.PublicIP {
+		if resources[i].Type == resource.PublicIP && !aboutTags {
 			remedy = "a cluster has no public IP only with publish: Internal and outboundType: UserDefinedRouting; otherwise " + remedy
 		}
 	}

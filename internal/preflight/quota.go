@@ -101,6 +101,9 @@ func (s *subject) smallerCluster(q quota) string {
 			continue
 		}
 		master := s.sizeWithin(q, c.ControlPlane, shape.master, total)
+		if master != "" && c.Compact && shape.workers == 0 && c.Workers() == 0 {
+			return fmt.Sprintf("; or it fits in %d vCPUs with controlPlane.platform.azure.type: %s", total, master)
+		}
 		if master != "" && shape.workers == 0 {
 			return fmt.Sprintf("; or a compact cluster fits in %d vCPUs: set compact: true in upi.yaml, and controlPlane.platform.azure.type: %s", total, master)
 		}
@@ -114,7 +117,7 @@ func (s *subject) smallerCluster(q quota) string {
 }
 
 func compactNote(c *config.Cluster, offered int) string {
-	if compact := (c.ControlPlane.Replicas + 1) * 4; compact < offered && c.ControlPlane.Replicas == 3 {
+	if compact := (c.ControlPlane.Replicas + 1) * 4; compact < offered && !c.Compact && c.ControlPlane.Replicas == 3 {
 		return fmt.Sprintf(" (with compact: true in upi.yaml, %d vCPUs are enough)", compact)
 	}
 	return ""

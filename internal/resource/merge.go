@@ -4,16 +4,22 @@ import "strings"
 
 // Merge is the body that sets what want says and keeps all else that the resource has.
 func Merge(t *Type, want, have Doc) Doc {
-	body := DocOf(have)
+	body := have.Without(t.ReadOnly)
 	for _, key := range []string{"id", "name", "type", "systemData"} {
 		delete(body, key)
 	}
 	dropBookkeeping(map[string]any(body))
-	for _, path := range t.ReadOnly {
-		drop(body["properties"], strings.Split(path, "."))
-	}
 	merge("", map[string]any(DocOf(want)), map[string]any(body))
 	return body
+}
+
+// Without is a copy that lacks these paths under properties.
+func (d Doc) Without(paths []string) Doc {
+	rest := DocOf(d)
+	for _, path := range paths {
+		drop(rest["properties"], strings.Split(path, "."))
+	}
+	return rest
 }
 
 func merge(key string, want, have any) any {

@@ -20,6 +20,10 @@ func (s *Survey) Obstacles() problem.List {
 	if namesake := s.namesake(); namesake != nil {
 		return append(problems, *namesake)
 	}
+	if !problems.HasErrors() { // those errors leave strays of their own
+		problems = append(problems, s.strays()...)
+	}
+	problems = append(problems, s.openings()...)
 	for _, r := range s.Resources {
 		if have := s.Have(r.ID); have != nil && !MayWrite(s.Owner, r, have) {
 			problems = append(problems, Taken(r, have))
@@ -73,7 +77,7 @@ func Taken(r resource.Resource, have resource.Doc) problem.Problem {
 	case r.Type == resource.PrivateZone:
 		return problem.New(at, "the zone exists and is not this cluster's", "borrow it with existing.privateDNSZone in upi.yaml, or choose another metadata.name")
 	}
-	return problem.New(at, "it exists and is not this cluster's", "choose another name with infraID or names in upi.yaml, or borrow it under existing")
+	return problem.New(at, "it exists and is not this cluster's", "choose another name with infraID or names in upi.yaml, or borrow it under existing; if upi made it and its tags were removed, put "+resource.TagUUID+" and kubernetes.io_cluster.<infra ID> back as on the cluster's other resources")
 }
 
 // namesake finds another cluster with this infra ID, which explains every other clash.

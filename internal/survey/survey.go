@@ -2,6 +2,7 @@
 package survey
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -31,7 +32,9 @@ type Survey struct {
 	// standIns holds the keys of resources whose job someone else's already does.
 	standIns map[string]bool
 	verdicts map[string]verdict
-	sizes    <-chan func() (blueprint.Sizes, error)
+	// members is the group's list, which can lag and has no properties.
+	members []resource.Doc
+	sizes   <-chan func() (blueprint.Sizes, error)
 }
 
 // Begin reads what exists. The list of VM sizes takes seconds longer, so the blueprint of this
@@ -52,7 +55,7 @@ func Begin(ctx context.Context, az *azure.Client, in blueprint.Input, caller blu
 		Blueprint: blueprint.Build(in), az: az, caller: caller, sizes: sizes,
 		docs: map[string]resource.Doc{}, forbidden: map[string]error{}, standIns: map[string]bool{},
 	}
-	for _, step := range []func(context.Context) error{s.readGroup, s.readResources, s.learnFacts, s.readResources, s.findStandIns, s.judgeVMs} {
+	for _, step := range []func(context.Context) error{s.readGroup, s.readResources, s.learnFacts, s.readResources, s.findStandIns, s.readStrays, s.judgeVMs} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -112,9 +115,11 @@ func (s *Survey) readGroup(ctx context.Context) (err error) {
 	if err := s.read(ctx, []resource.ID{s.Group}); err != nil || s.Have(s.Group) == nil {
 		return err
 	}
+	var listing errgroup.Group
+	listing.Go(func() error { return s.listMembers(ctx) })
 	all, err := s.listOnce(ctx, resource.VM)
 	s.VMs = ownedVMs(all, s.Owner)
-	return err
+	return cmp.Or(err, listing.Wait())
 }
 
 // readResources reads those of the blueprint's resources that have not been read yet.

@@ -16,12 +16,7 @@ func (u *UI) result(e event.Event) {
 	}
 	// These go to stderr with JSON too, for whoever reads the log of a job that saves stdout.
 	u.problems(e.Problems)
-	if u.ci != nil {
-		if err := u.ci.publish(summaryMarkdown(e), stepOutputs(e.Result)); err != nil {
-			u.problems(problem.List{problem.Warning(problem.At("job summary and step outputs"), u.redact(err.Error()),
-				"if upi runs in a container, mount the runner's temporary directory into it")})
-		}
-	}
+	u.publish(e)
 	switch {
 	case u.options.JSON:
 		_ = u.writeJSON(e, "")
@@ -29,6 +24,29 @@ func (u *UI) result(e event.Event) {
 		u.write(u.options.Out, u.resultText(e))
 	default:
 		u.errPalette.write(u.options.Err, u.errPalette.resultText(e))
+	}
+}
+
+// Conclude hands a report to the CI system, if there is one: annotations, the job summary and step outputs.
+func (u *UI) Conclude(command string, exitCode int, summary string, problems problem.List) {
+	u.Annotate(problems)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	result := &event.Result{Command: command, ExitCode: exitCode}
+	e := event.Event{Message: u.redact(summary), Result: result}
+	for _, p := range problems {
+		e.Problems = append(e.Problems, u.redactProblem(p))
+	}
+	u.publish(e)
+}
+
+func (u *UI) publish(e event.Event) {
+	if u.ci == nil {
+		return
+	}
+	if err := u.ci.publish(summaryMarkdown(e), stepOutputs(e.Result)); err != nil {
+		u.problems(problem.List{problem.Warning(problem.At("job summary and step outputs"), u.redact(err.Error()),
+			"if upi runs in a container, mount the runner's temporary directory into it")})
 	}
 }
 

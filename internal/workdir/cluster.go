@@ -74,10 +74,19 @@ func (d *Dir) Inputs(o config.Overrides) (*Inputs, problem.List) {
 	if record.Stage != StageNone {
 		inputs.Changed = record.Fingerprint.Changed(c.Fingerprint())
 	}
+	if record.Prepared() { // see Retagged
+		inputs.Changed = slices.DeleteFunc(inputs.Changed, func(field string) bool { return field == "tags" })
+	}
 	if record.Stage == StageManifests { // extra manifests go in only with the next step, and ccoctl is run in between
 		inputs.Changed = slices.DeleteFunc(inputs.Changed, func(field string) bool { return field == "manifests" })
 	}
 	return inputs, problems
+}
+
+// Retagged reports whether the Ignition files hold other tags than the configs. That is not among
+// the changed fields, because a running cluster's tags must be open to change.
+func (r Record) Retagged(c *config.Cluster) bool {
+	return r.Prepared() && slices.Contains(r.Fingerprint.Changed(c.Fingerprint()), "tags")
 }
 
 // Stale has an error for each changed field.
