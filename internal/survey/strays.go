@@ -46,7 +46,7 @@ func (s *Survey) strays() (problems problem.List) {
 		if successor := s.successorOf(stray); successor != "" {
 			problems = append(problems, problem.New(problem.At(id.Label()), fmt.Sprintf("it exists, and would be made again as %s", successor.Name()),
 				"put its name back in upi.yaml, since Azure cannot rename it; or delete it first, if nothing uses it"))
-		} else if stray.Tag(resource.TagMachine) == "" { // the others go with their machine
+		} else if stray.Tag(resource.TagMachine) == "" && id.Type() != resource.NIC { // the others go with their machine or private endpoint
 			problems = append(problems, problem.Warning(problem.At(id.Label()), "upi made it, and the configs no longer ask for it",
 				"delete it if nothing uses it; otherwise `upi destroy` does"))
 		}
