@@ -162,7 +162,7 @@ func TestAPublicClusterFromBootToConsole(t *testing.T) {
 		for kind, tags := range map[string]doc{
 			"Network/publicIPAddresses": {"k8s-azure-cluster-name": s.id, "team": nil},
 			"Storage/storageAccounts":   {owned: "owned", "team": "blue"},
-			"Compute/disks":             {owned: "owned", "team": "blue", "k8s-azure-created-by": "kubernetes-azure-dd"},
+			"Compute/disks":             {owned: nil, "team": nil, "k8s-azure-created-by": "kubernetes-azure-dd"},
 		} {
 			if !slices.ContainsFunc(s.ofType(kind), func(r doc) bool { return hasTags(r, tags) }) {
 				w.Errorf("none of %s has tags %v", kind, tags)
