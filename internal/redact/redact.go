@@ -68,10 +68,21 @@ func (r rule) apply(text string) string {
 	for _, match := range r.pattern.FindAllStringSubmatchIndex(text, -1) {
 		start, end := match[2], match[3]
 		if r.harmless == nil || !r.harmless(text[start:end]) {
-			out.WriteString(text[copied:start])
+			out.WriteString(withoutOpenEscape(text[copied:start]))
 			out.WriteString(Mark)
 			copied = end
 		}
 	}
 	return out.String() + text[copied:]
+}
+
+var openEscape = regexp.MustCompile(`\\+(?:u[0-9a-fA-F]{0,3})?$`)
+
+// withoutOpenEscape drops the first half of a JSON escape whose second half a match has taken.
+func withoutOpenEscape(text string) string {
+	end := openEscape.FindString(text)
+	if backslashes := strings.Count(end, `\`); backslashes%2 == 1 {
+		return text[:len(text)-len(end)+backslashes-1]
+	}
+	return text
 }

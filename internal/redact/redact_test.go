@@ -101,6 +101,9 @@ func FuzzJSONStaysValid(f *testing.F) {
 	for _, leak := range leaks {
 		f.Add(leak.text)
 	}
+	for _, escaped := range []string{"\x10", "\b", "\f"} {
+		f.Add(escaped + "bc8Q~" + strings.Repeat("x", 34))
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		encoded, _ := json.MarshalIndent([]any{text, map[string]string{text: text, "password": text}}, "", " ")
 		if got := Text(string(encoded)); !json.Valid([]byte(got)) {
