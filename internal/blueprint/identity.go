@@ -48,12 +48,26 @@ func (b *Blueprint) addIdentity() {
 	principal := func(resolve resource.Resolve) Principal {
 		return Principal{ID: resolve(resource.Ref{From: b.Identity, Output: resource.OutputPrincipalID})}
 	}
-	b.add(b.grant(b.Group, roleContributor, b.Identity.Key(), resource.StageNetwork, principal))
+	for _, role := range b.IdentityRoles() {
+		b.add(b.grant(role.Scope, role.id, b.Identity.Key(), resource.StageNetwork, principal))
+	}
+}
+
+// IdentityRole is a built-in role on a scope.
+type IdentityRole struct {
+	Name, id string
+	Scope    resource.ID
+}
+
+// IdentityRoles is what the machines' identity needs, whoever assigns it.
+func (b *Blueprint) IdentityRoles() []IdentityRole {
+	roles := []IdentityRole{{"Contributor", roleContributor, b.Group}}
 	if b.borrowsVNet() {
 		for _, subnet := range b.Subnets() {
-			b.add(b.grant(subnet, roleNetworkContributor, b.Identity.Key(), resource.StageNetwork, principal))
+			roles = append(roles, IdentityRole{"Network Contributor", roleNetworkContributor, subnet})
 		}
 	}
+	return roles
 }
 
 // IdentitiesOf is the identities that the machines of a pool carry.

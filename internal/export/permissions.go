@@ -87,11 +87,8 @@ func IdentityGrants(b *blueprint.Blueprint) []Grant {
 	if b.Identity == "" || b.Cluster.AssignRoles {
 		return grants
 	}
-	grants = append(grants, Grant{"Contributor", b.Group})
-	if b.Cluster.Network.VNet != "" {
-		for _, subnet := range b.Subnets() {
-			grants = append(grants, Grant{"Network Contributor", subnet})
-		}
+	for _, role := range b.IdentityRoles() {
+		grants = append(grants, Grant{role.Name, role.Scope})
 	}
 	return grants
 }

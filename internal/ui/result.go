@@ -29,13 +29,11 @@ func (u *UI) result(e event.Event) {
 
 // Conclude hands a report to the CI system, if there is one: annotations, the job summary and step outputs.
 func (u *UI) Conclude(command string, exitCode int, summary string, problems problem.List) {
-	u.Annotate(problems)
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	result := &event.Result{Command: command, ExitCode: exitCode}
-	e := event.Event{Message: u.redact(summary), Result: result}
-	for _, p := range problems {
-		e.Problems = append(e.Problems, u.redactProblem(p))
+	e := u.redactEvent(event.Event{Message: summary, Result: &event.Result{Command: command, ExitCode: exitCode, Problems: problems}})
+	for _, p := range e.Problems {
+		u.annotate(p)
 	}
 	u.publish(e)
 }

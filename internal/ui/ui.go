@@ -145,16 +145,6 @@ func (u *UI) JSON(report any) error {
 	return u.writeJSON(report, "  ")
 }
 
-// Annotate hands the problems of a report to the CI system, if there is one. Those of events get there by
-// themselves. A result does not repeat them.
-func (u *UI) Annotate(problems problem.List) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	for _, p := range problems {
-		u.annotate(u.redactProblem(p))
-	}
-}
-
 // annotate reports whether the problem is new.
 func (u *UI) annotate(p problem.Problem) bool {
 	if u.shown[p] {
